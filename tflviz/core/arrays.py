@@ -1,0 +1,50 @@
+"""TfLiteIntArray and TfLiteFloatArray: flat int32 and float32 arrays that own their values."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from .dtypes import Array, TypeLike, as_type
+from .errors import InputError
+
+
+def build_array(
+    values: int | Iterable[float] | None, dtype: TypeLike | None = None, *, size: int | None = None
+) -> Array:
+    """A new int32 or float32 array: of a size (zeroed), or a copy of values, or of the first `size` of them.
+
+    The type defaults to that of the values. Another type converts them as C's cast does, so -2.7
+    becomes -2.
+    """
+    if isinstance(values, int | np.integer):
+        values, size = None, int(values)
+    if (size or 0) < 0:
+        raise InputError(f"an array cannot have {size} elements. Give a size of 0 or more.")
+    if values is None:
+        values = np.zeros(size or 0, np.int32)
+    source = values if isinstance(values, np.ndarray) else np.array(list(values) or np.zeros(0, np.int32))
+    kind = as_type(dtype or ("float32" if source.dtype.kind == "f" else "int32"))
+    if kind not in ("int32", "float32"):
+        raise InputError(f"an array holds int32 or float32, not {kind}.")
+    if source.ndim != 1 or source.dtype.kind not in "biuf" or len(source) < (size or 0):
+        raise InputError(
+            f"expected a flat list of {size or 'any'} numbers, got {source.dtype} {source.shape}."
+        )
+    source = source[:size]
+    if kind == "int32" and source.dtype.kind == "f":
+        whole = np.trunc(source.astype(np.float64))
+        if not np.all((whole >= -(2**31)) & (whole < 2**31)):
+            raise InputError(
+                "C leaves the cast to int undefined for NaN and beyond ±2**31. Clip the values first."
+            )
+    return source.astype(kind.numpy)
+
+
+def to_int_array(values: Iterable[int], size: int | None = None) -> Array:
+    """An int32 copy of `values`, or of the first `size` of them."""
+    return build_array(values, "int32", size=size)
+
+
+def equal_arrays(a: Iterable[int] | None, b: Iterable[int]) -> bool:
+    """Whether both have the same length and items. None equals nothing, not even an empty list."""
+    return a is not None and list(a) == list(b)

@@ -1,0 +1,32 @@
+"""Getting text and files out safely."""
+
+import os
+from pathlib import Path
+
+from .errors import InputError
+
+
+def printable(text: str, width: int | None = None) -> str:
+    """Text that cannot steer a terminal or break XML: control characters are spelled out, as in `\\x1b`.
+
+    Past `width` characters the middle is left out, since tensor names differ at their ends.
+    """
+    if width is not None and len(text) > width:
+        text = text[: width // 2] + "…" + text[len(text) - (width - 1) // 2 :]
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def write_atomically(path: str | os.PathLike[str], data: bytes | str) -> None:
+    """Write a whole file or, if anything fails, leave what was there. Text is UTF-8."""
+    target = Path(path).resolve()
+    partial = target.parent / f".{target.name}.{os.urandom(4).hex()}.partial"
+    try:
+        try:
+            partial.write_bytes(data.encode() if isinstance(data, str) else data)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"cannot write {printable(str(path))}: {error.strerror}. Choose another path."
+        ) from None

@@ -17,7 +17,8 @@ def build_array(
     becomes -2.
     """
     if isinstance(values, int | np.integer):
-        values, size = None, int(values)
+        size = int(values)
+        values = None
     if (size or 0) < 0:
         raise InputError(f"an array cannot have {size} elements. Give a size of 0 or more.")
     if values is None:

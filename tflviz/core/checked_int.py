@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from functools import total_ordering
-from typing import SupportsIndex, TypeVar
+from typing import Any, SupportsIndex, TypeVar
 
 import numpy as np
 
@@ -18,7 +18,8 @@ Integers = TypeVar("Integers", int, Array)
 def wrap(value: Integers, bits: int, signed: bool = True) -> Integers:
     """Keep the low `bits` bits, as a C cast does: 200 in 8 signed bits is -56."""
     lowest, _ = integer_range(bits, signed)
-    return ((value - lowest) & ((1 << bits) - 1)) + lowest
+    wrapped: Integers = ((value - lowest) & ((1 << bits) - 1)) + lowest
+    return wrapped
 
 
 def common_type(a: TypeLike, b: TypeLike) -> DataType:
@@ -126,9 +127,10 @@ class CheckedInt:
         return f"CheckedInt({self.value}, '{self.dtype}'{', overflow=True' if self.overflow else ''})"
 
 
-def divide_toward_zero(a: Integers, b: Integers | int) -> Integers:
+def divide_toward_zero(a: Integers, b: Any) -> Integers:
     """C's integer division: -7 / 2 is -3, where Python's -7 // 2 is -4."""
-    return abs(a) // abs(b) * (1 - 2 * ((a < 0) != (b < 0)))  # type: ignore[return-value]
+    quotient: Integers = abs(a) // abs(b) * (1 - 2 * ((a < 0) != (b < 0)))
+    return quotient
 
 
 def _type_of(value: CheckedInt | int | np.integer) -> DataType:

@@ -4,7 +4,7 @@ from typing import Any
 
 
 class Displayed:
-    """A result that prints as its `__str__`, and in a notebook as the picture that `views` has for its type."""
+    """A result that prints as its `__str__`, and in a notebook as the picture that `views` has for it."""
 
     __slots__ = ()
 

@@ -81,7 +81,7 @@ class DataType(Enum):
         return integer_range(self.bits, self.is_signed)
 
 
-TypeLike: TypeAlias = "DataType | str | np.dtype[Any] | type"
+TypeLike: TypeAlias = DataType | str | np.dtype[Any] | type
 
 
 def as_type(dtype: TypeLike) -> DataType:

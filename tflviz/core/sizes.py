@@ -33,8 +33,8 @@ def multiply_and_check_overflow(a: int, b: int, size_bits: int = 64) -> int:
 
 
 def checked_num_elements(dims: Iterable[int] | None, size_bits: int = 64, *, as_int: bool = False) -> int:
-    """The product of `dims` (or of a tensor's shape), from the left. `as_int` also demands that it fit C's int."""
-    dims = getattr(dims, "shape", dims) if hasattr(dims, "allocation") else dims
+    """The product of `dims`, or of a tensor's shape. `as_int` also demands that it fit C's int."""
+    dims = getattr(dims, "shape", dims) if hasattr(dims, "memory") else dims
     if dims is None:
         raise SizeError("there is no shape to count the elements of. A scalar's shape is ().")
     count = 1

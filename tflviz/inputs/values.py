@@ -1,0 +1,187 @@
+"""Numbers as a tensor stores them. Nothing is cast: a value is kept, quantized, or refused."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from tflviz.core import Array, DataType, InputError, Quantization, Shape, printable
+
+
+class InputTensor(Protocol):
+    """What reading needs to know of a model's input."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def shape(self) -> Shape: ...
+    @property
+    def dtype(self) -> DataType: ...
+    @property
+    def quantization(self) -> Quantization | None: ...
+
+
+def label(tensor: InputTensor) -> str:
+    return f"input '{printable(tensor.name, 60)}'"
+
+
+def grid_of(tensor: InputTensor) -> Quantization | None:
+    """The quantization, if it applies: some converters leave a scale on a float tensor."""
+    return tensor.quantization if tensor.dtype.is_integer else None
+
+
+def as_array(source: Any, tensor: InputTensor | None = None) -> Array:
+    """An array of numbers (or of strings, for a string tensor), without a copy where possible."""
+    who = label(tensor) if tensor else "an input"
+    if tensor and tensor.dtype is DataType.STRING:
+        return np.asarray(source, object)
+    try:
+        array = np.asarray(source)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"{who} takes a rectangular array, with rows of equal length. NumPy says: {printable(str(error))}"
+        ) from None
+    if array.dtype.name.startswith(("bfloat", "float8")):  # from ml_dtypes; float32 holds them exactly
+        return array.astype(np.float32)
+    if array.dtype.kind not in "biufc":
+        found = f"{array.dtype} elements" if array.ndim else type(source).__name__
+        raise InputError(f"{who} takes numbers of up to 64 bits, not {found}. Pass an array or a file.")
+    return array
+
+
+def choose_values(array: Array, tensor: InputTensor, values: str | None) -> str:
+    """Whether the numbers are "real" or "stored" values. Where they could be either, the user must say."""
+    if values in ("real", "stored"):
+        return values
+    if values is not None:
+        raise InputError(f'values must be "real" or "stored", not {values!r}.')
+    given, grid = array.dtype, grid_of(tensor)
+    if given.name == tensor.dtype.numpy.name or not array.size:
+        return "stored"
+    if given.kind in "fc":
+        return "real"
+    if grid is not None:
+        raise InputError(_both_readings(array, tensor, grid))
+    if tensor.dtype.is_float and given.kind in "iu" and given.itemsize <= 2:
+        # Nobody picks so narrow a type for real values: these are raw pixels, sound or quantized codes.
+        raise InputError(
+            f"{label(tensor)} takes {tensor.dtype}, got {given} from {array.min()} to {array.max()}. If these "
+            'are the very numbers that the model was trained on, pass values="real". If they are pixels, say '
+            'how training scaled them, as in scaling="0..1". Do not quantize for a float input.'
+        )
+    return "stored"
+
+
+def _both_readings(array: Array, tensor: InputTensor, grid: Quantization) -> str:
+    first, last = array.min().item(), array.max().item()
+    low, high = grid.real_range(tensor.dtype)
+    lowest, highest = tensor.dtype.range
+    fits = "" if lowest <= first and last <= highest else ", which these do not fit"
+    pixels = ' If they are pixels, say how training scaled them, as in scaling="0..1".' * (first >= 0)
+    return (
+        f"{label(tensor)} takes {tensor.dtype}, got other integers ({array.dtype}, {first} to {last}), which "
+        f'can be read in two ways. values="real" quantizes them with {grid}, which covers '
+        f'{np.min(low):.4g} to {np.max(high):.4g}. values="stored" takes them as already quantized, '
+        f"{lowest} to {highest}{fits}.{pixels if len(tensor.shape) > 2 else ''}"
+    )
+
+
+def to_stored(array: Array, tensor: InputTensor, values: str) -> tuple[Array, int]:
+    """A new array of the tensor's type, and how many values saturated. Leading sample axes are allowed."""
+    kind, grid = tensor.dtype, grid_of(tensor)
+    if kind is DataType.STRING:
+        return _strings(array, tensor), 0
+    if not kind.bits:
+        raise InputError(f"{label(tensor)} has the type {kind}, which cannot be given as an array.")
+    if array.dtype.kind == "c" and kind.numpy.kind != "c":
+        raise InputError(f"{label(tensor)} takes {kind}, not complex numbers. Pass their .real or np.abs().")
+    if grid is not None and values == "real":
+        return _quantized(array, tensor, grid)
+    if kind.numpy.kind in "fc":
+        return _floats(array, tensor, kind.numpy), 0
+    if (kind.is_float and values == "real") or (kind.is_float and array.dtype != kind.numpy):
+        return _bfloat16(array, tensor), 0
+    return _integers(array, tensor), 0
+
+
+def _quantized(array: Array, tensor: InputTensor, grid: Quantization) -> tuple[Array, int]:
+    if grid.per_channel:  # counted from the end, the axis is the same with a sample axis in front
+        grid = Quantization(grid.scales, grid.zero_points, grid.axis - len(tensor.shape))
+    codes = grid.codes(array)
+    if np.isnan(codes).any():
+        raise InputError(
+            f"{label(tensor)} is {tensor.dtype}, which has no code for NaN, and {np.isnan(codes).sum():,} of "
+            "these values are NaN. Replace them first, for example with np.nan_to_num."
+        )
+    lowest, highest = tensor.dtype.range
+    clamped = np.asarray(
+        codes.clip(lowest, min(highest, np.nextafter(highest + 1.0, 0)))
+    )  # 2**63 - 1 rounds up
+    stored = clamped.astype(tensor.dtype.numpy, order="C")
+    return stored, int(np.count_nonzero(stored != codes))
+
+
+def _floats(array: Array, tensor: InputTensor, dtype: np.dtype[Any]) -> Array:
+    try:
+        with np.errstate(over="raise", invalid="ignore"):
+            return array.astype(dtype, order="C")
+    except FloatingPointError:
+        raise InputError(
+            f"{label(tensor)} is {tensor.dtype}, which ends at {np.finfo(dtype).max:.4g}, and some of these "
+            "values are larger. Scale or clip them first."
+        ) from None
+
+
+def _bfloat16(array: Array, tensor: InputTensor) -> Array:
+    """The top half of each float32, rounded to nearest with ties to even."""
+    if tensor.dtype is not DataType.BFLOAT16:
+        raise InputError(f"{label(tensor)} is {tensor.dtype}. Give its raw bits, as a uint8 array.")
+    floats = _floats(array, tensor, np.dtype(np.float32))
+    bits = floats.view(np.uint32).astype(np.int64)
+    return np.where(np.isnan(floats), 0x7FC0, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype(np.uint16)
+
+
+def _integers(array: Array, tensor: InputTensor) -> Array:
+    kind = tensor.dtype
+    if array.size and (array.dtype != kind.numpy or kind.bits < 8):
+        if array.dtype.kind == "f" and not (whole := np.isfinite(array) & (array == np.trunc(array))).all():
+            way_out = (
+                'Pass values="real" to quantize.' if grid_of(tensor) else "It has no scale: round first."
+            )
+            raise InputError(
+                f"{label(tensor)} stores whole numbers ({kind}), got {array[~whole][0]}. {way_out}"
+            )
+        lowest, highest = (0, 1) if kind is DataType.BOOL else kind.range
+        first, last = int(array.min()), int(array.max())
+        if first < lowest or last > highest:
+            way_out = "Clip them first."
+            if kind is DataType.INT8 and first >= 0 and last <= 255:
+                way_out = "If they are int8 bytes shown unsigned, pass np.uint8(x).view(np.int8)."
+            if grid_of(tensor):
+                way_out += ' If they are real values, pass values="real".'
+            raise InputError(
+                f"{label(tensor)} stores {kind}, {lowest} to {highest}, got {first} to {last}. {way_out}"
+            )
+    return array.astype(kind.numpy, order="C")
+
+
+def _strings(array: Array, tensor: InputTensor) -> Array:
+    if not all(isinstance(text, str | bytes) for text in array.flat):
+        raise InputError(f"{label(tensor)} takes strings. Pass str or bytes, or a rectangular list of them.")
+    texts = [text.encode(errors="replace") if isinstance(text, str) else bytes(text) for text in array.flat]
+    return np.array(texts, object).reshape(array.shape)
+
+
+def describe_values(tensor: InputTensor, values: str, saturated: int = 0) -> str:
+    """How the numbers were taken, as the end of a sentence."""
+    grid = grid_of(tensor)
+    if grid is None:
+        return f"taken unchanged as {tensor.dtype} values"
+    if values == "stored":
+        return f"taken as stored {tensor.dtype} values (already quantized)"
+    steps = (
+        "per channel" if grid.per_channel else f"with scale {grid.scale:.6g} and zero point {grid.zero_point}"
+    )
+    clipped = f" ({saturated:,} saturated)" if saturated else ""
+    return f"taken as real values and quantized to {tensor.dtype} {steps}{clipped}"

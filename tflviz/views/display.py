@@ -1,0 +1,35 @@
+"""Which picture shows which result."""
+
+from importlib import import_module
+from typing import Any
+
+from tflviz.core import Error
+
+from .picture import Picture
+
+#: The name of a result's class, and the view that takes it, as "module.function" in this package.
+VIEWS: dict[str, str] = {
+    # Models and runs
+    # Memory
+    # Analysis
+    # Labs
+}
+
+
+def picture_of(result: object) -> Picture | None:
+    """The picture that a notebook shows for a result; None if it has only text."""
+    for kind in type(result).__mro__:
+        if kind.__name__ in VIEWS:
+            module, _, function = VIEWS[kind.__name__].rpartition(".")
+            picture: Picture = getattr(import_module(f"{__package__}.{module}"), function)(result)
+            return picture
+    return None
+
+
+def mimebundle(result: object) -> dict[str, Any]:
+    """The forms in which a notebook stores a result."""
+    try:
+        picture = picture_of(result)
+    except Error as error:
+        return {"text/plain": f"{result}\n\nNo picture: {error}"}
+    return (picture._repr_mimebundle_() if picture else {}) | {"text/plain": str(result)}

@@ -1,0 +1,104 @@
+"""The look of every picture, as CSS classes.
+
+An element takes one colour and any modifiers, as in `cls="blue soft"`. Colours are inherited, so a
+group's colour serves its children. The accents are Okabe and Ito's, which colour-blind readers can
+tell apart; darkened a little where they would be faint as text.
+"""
+
+from collections.abc import Container
+
+FONT = "Helvetica,Arial,'Liberation Sans',sans-serif"
+MONO = "Menlo,Consolas,'DejaVu Sans Mono',monospace"
+
+#: name: (on a light page, on a dark page)
+ACCENTS = {
+    "blue": ("#0072b2", "#5cb3f0"),
+    "orange": ("#c27a00", "#f0b03c"),
+    "green": ("#00875f", "#3cc79b"),
+    "red": ("#cc4400", "#ff8552"),
+    "purple": ("#ad5a94", "#e09cc8"),
+    "sky": ("#3a9fd6", "#a5dcf7"),
+    "grey": ("#868e96", "#8d959d"),
+}
+#: name: (on a light page, the JupyterLab variable that replaces it)
+NEUTRALS = {
+    "ink": ("#1f2328", "--jp-ui-font-color0"),
+    "muted": ("#5f6771", "--jp-ui-font-color2"),
+    "faint": ("#dde1e5", "--jp-border-color2"),
+    "paper": ("#fff", "--jp-layout-color0"),
+}
+#: Colours for things that have no meaning of their own, in the order to use them.
+SERIES = ("blue", "orange", "green", "purple", "sky", "red", "grey")
+
+_MODIFIERS = {
+    "solid": "fill:currentColor;stroke:none",
+    "soft": "fill:currentColor;fill-opacity:.16;stroke:currentColor;stroke-width:1",
+    "wash": "fill:currentColor;fill-opacity:.13;stroke:none",
+    "half": "fill:currentColor;fill-opacity:.5;stroke:none",
+    "outline": "fill:none;stroke:currentColor;stroke-width:1",
+    "invisible": "fill:none;stroke:none;pointer-events:all",
+    "thin": "stroke-width:1",
+    "thick": "stroke-width:2.5",
+    "dashed": "stroke-dasharray:5 4",
+    "dim": "opacity:.35",
+    "crisp": "shape-rendering:crispEdges",
+    "small": "font-size:11px",
+    "large": "font-size:16px",
+    "bold": "font-weight:700",
+    "mono": f"font-family:{MONO}",
+    "middle": "text-anchor:middle",
+    "end": "text-anchor:end",
+    "halo": "paint-order:stroke;stroke:PAPER;stroke-width:4;stroke-linejoin:round",
+}
+_ELEMENTS = (
+    f".tv{{color:INK;font:13px {FONT}}}"
+    ".tv rect,.tv circle,.tv text,.tv tspan{fill:currentColor}.tv text{white-space:pre}"
+    ".tv path,.tv line{fill:none;stroke:currentColor;stroke-width:1.5;stroke-linejoin:round}"
+    ".tv image{image-rendering:pixelated}"
+)
+_SELECTED = (
+    ".tv .selected:is(rect,circle,path),.tv g.selected>rect:first-of-type{stroke:INK;stroke-width:2.5}"
+)
+_PAGE = f"""
+.tv{{line-height:1.45}}
+.tv svg.drawing{{display:block;max-width:100%;height:auto;flex:none}}
+.tv .stack{{display:flex;flex-direction:column;min-width:0;max-width:100%}}
+.tv .beside{{display:flex;flex-wrap:wrap;align-items:flex-start;max-width:100%}}
+.tv p{{margin:0;max-width:760px;overflow-wrap:anywhere}}
+.tv .caption{{font-size:14px;margin:2px 0 10px}}
+.tv p.message{{padding:8px 12px;border-left:3px solid #c27a00;background:#c27a0018;font-size:14px}}
+.tv pre{{margin:0;padding:6px 10px;font:12px/1.5 {MONO};white-space:pre-wrap;overflow-wrap:anywhere;
+  background:#8881;border-radius:4px;box-sizing:border-box;max-width:760px;color:inherit}}
+.tv>pre{{margin-top:10px}}
+.tv table{{border-collapse:collapse;align-self:flex-start;font-variant-numeric:tabular-nums;margin:0}}
+.tv td,.tv th{{padding:3px 8px;text-align:left;vertical-align:top;overflow-wrap:break-word;max-width:520px}}
+.tv th{{color:MUTED;font-weight:400;border-bottom:1px solid MUTED}}
+.tv tr+tr td{{border-top:1px solid FAINT}}
+.tv td.end,.tv th.end{{text-align:right;white-space:nowrap}}
+.tv tr.selected{{background:#0072b22a;font-weight:700}}
+.tv [data-key]{{cursor:pointer}}
+.tv tr[data-key]:hover{{background:#8882}}
+.tv [data-key]:is(rect,circle):not(.invisible):hover,.tv g[data-key]:hover>rect:first-of-type
+  {{stroke:INK;stroke-width:1.5}}
+"""
+_DARK = ':is([data-jp-theme-light="false"],html[theme="dark"],.vscode-dark)'
+
+
+def static_css(used: Container[str]) -> str:
+    """The rules for an SVG file, which cannot see the page's theme. Unused ones are left out."""
+    rules = {name: f"color:{light}" for name, (light, _) in (ACCENTS | NEUTRALS).items()} | _MODIFIERS
+    css = _ELEMENTS + "".join(f".tv .{name}{{{rule}}}" for name, rule in rules.items() if name in used)
+    css += _SELECTED if "selected" in used else ""
+    return css.replace("INK", NEUTRALS["ink"][0]).replace("PAPER", NEUTRALS["paper"][0])
+
+
+def page_css() -> str:
+    """The rules for pictures placed in a page: light, or following JupyterLab's theme where there is one."""
+    neutrals = {name: f"var({variable},{light})" for name, (light, variable) in NEUTRALS.items()}
+    colours = {name: light for name, (light, _) in ACCENTS.items()} | neutrals
+    css = _ELEMENTS + _PAGE + "".join(f".tv .{name}{{color:{value}}}" for name, value in colours.items())
+    css += "".join(f"{_DARK} .tv .{name}{{color:{dark}}}" for name, (_, dark) in ACCENTS.items())
+    css += "".join(f".tv .{name}{{{rule}}}" for name, rule in _MODIFIERS.items()) + _SELECTED
+    for name, value in neutrals.items():
+        css = css.replace(name.upper(), value)
+    return css

@@ -1,0 +1,140 @@
+// Shows markup made in Python and reports which keyed element was chosen. It computes nothing else.
+
+const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+const clamp = (value, count) => Math.max(0, Math.min(count - 1, Math.floor(value)));
+const cellsOf = (element) => (element.dataset.cells ?? "1 1").split(" ").map(Number);
+
+function render({ model, el }) {
+  const content = document.createElement("div");
+  const ring = Object.assign(document.createElement("div"), { className: "tv-ring" });
+  el.append(content, ring);
+  el.classList.add("tv-canvas");
+  el.setAttribute("role", "group");
+  let cursor = null; // { key, row, column }: kept by key, because every redraw replaces the elements
+  let dragging = false;
+
+  const find = (key) => content.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  const name = ({ key, row, column }) => (find(key).dataset.cells ? `${key}:${row}:${column}` : key);
+
+  function placeAt(element, x, y) {
+    const box = element.getBoundingClientRect();
+    const [rows, columns] = cellsOf(element);
+    const row = clamp(((y - box.top) / (box.height || 1)) * rows, rows);
+    const column = clamp(((x - box.left) / (box.width || 1)) * columns, columns);
+    return { key: element.dataset.key, row, column };
+  }
+
+  function boxOf({ key, row, column }) {
+    const box = find(key).getBoundingClientRect();
+    const [rows, columns] = cellsOf(find(key));
+    const [width, height] = [box.width / columns, box.height / rows];
+    return new DOMRect(box.left + column * width, box.top + row * height, width, height);
+  }
+
+  function showRing() {
+    ring.hidden = !(cursor && find(cursor.key) && el.matches(":focus-visible"));
+    if (ring.hidden) return;
+    const [box, frame] = [boxOf(cursor), el.getBoundingClientRect()];
+    const [left, top] = [box.left - frame.left + el.scrollLeft, box.top - frame.top + el.scrollTop];
+    ring.style.cssText = `left:${left}px;top:${top}px;width:${box.width}px;height:${box.height}px`;
+  }
+
+  // A drag travels as state: while the kernel is busy, ipywidgets keeps only the newest.
+  function drag(place) {
+    cursor = place;
+    model.set("dragged", [name(place), model.get("dragged")[1] + 1]);
+    model.save_changes();
+  }
+
+  function neighbour([down, right]) {
+    const [rows, columns] = cellsOf(find(cursor.key));
+    const [row, column] = [cursor.row + down, cursor.column + right];
+    if (row >= 0 && row < rows && column >= 0 && column < columns) return { ...cursor, row, column };
+    const from = boxOf(cursor);
+    const [x, y] = [from.left + from.width / 2, from.top + from.height / 2];
+    let [best, least] = [cursor, Infinity];
+    for (const element of content.querySelectorAll("[data-key]")) {
+      const box = element.getBoundingClientRect();
+      const ahead = down * (box.top + box.height / 2 - y) + right * (box.left + box.width / 2 - x);
+      const [gapX, gapY] = [Math.max(box.left - x, x - box.right, 0), Math.max(box.top - y, y - box.bottom, 0)];
+      const distance = down ? gapY + 4 * gapX : gapX + 4 * gapY;
+      if (element.dataset.key !== cursor.key && ahead > 1 && distance < least) {
+        [best, least] = [placeAt(element, x, y), distance];
+      }
+    }
+    return best;
+  }
+
+  el.addEventListener("pointerdown", (event) => {
+    const element = event.target.closest("[data-key]");
+    if (!element || event.button) return;
+    cursor = placeAt(element, event.clientX, event.clientY);
+    dragging = "drag" in element.dataset;
+    if (!dragging) return;
+    el.setPointerCapture(event.pointerId);
+    drag(cursor);
+  });
+  el.addEventListener("pointermove", ({ clientX: x, clientY: y, buttons }) => {
+    const held = dragging && buttons && find(cursor.key);
+    if (!held) return;
+    const element = held.dataset.cells ? held : document.elementFromPoint(x, y)?.closest("[data-drag]");
+    const place = element && content.contains(element) && placeAt(element, x, y);
+    if (place && name(place) !== name(cursor)) drag(place);
+  });
+  el.addEventListener("click", (event) => {
+    const element = event.target.closest("[data-key]");
+    if (element && !dragging) model.send({ key: name(placeAt(element, event.clientX, event.clientY)) });
+    dragging = false;
+  });
+  el.addEventListener("keydown", (event) => {
+    const [step, chosen] = [STEPS[event.key], event.key === "Enter" || event.key === " "];
+    const first = content.querySelector(".selected[data-key]") ?? content.querySelector("[data-key]");
+    if (!first || !(step || chosen) || event.shiftKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (!cursor || !find(cursor.key)) cursor = { key: first.dataset.key, row: 0, column: 0 };
+    else if (step) cursor = neighbour(step);
+    if (chosen) model.send({ key: name(cursor) });
+    else if ("drag" in find(cursor.key).dataset) drag(cursor);
+    showRing();
+    ring.scrollIntoView({ block: "nearest" });
+  });
+  el.addEventListener("blur", showRing);
+  el.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the arrows to move between cells
+
+  let marked = [];
+  function select() {
+    for (const element of marked) element.classList.remove("selected");
+    marked = model.get("selected").map(find).filter(Boolean);
+    for (const element of marked) element.classList.add("selected");
+  }
+
+  function reveal() {
+    if (!marked.length) return;
+    const [box, frame] = [marked[0].getBoundingClientRect(), el.getBoundingClientRect()];
+    if (box.top < frame.top || box.bottom > frame.bottom) el.scrollTop += box.top - frame.top - frame.height / 2;
+  }
+
+  function draw() {
+    content.innerHTML = model.get("markup");
+    el.tabIndex = content.querySelector("[data-key]") ? 0 : -1;
+    el.setAttribute("aria-label", content.querySelector(".caption")?.textContent ?? "Picture");
+    select();
+    showRing();
+  }
+
+  model.on("change:markup", draw);
+  model.on("change:selected", () => (select(), reveal()));
+  draw();
+  requestAnimationFrame(reveal);
+}
+
+function initialize({ model }) {
+  model.on("msg:custom", ({ name, text }) => {
+    const href = URL.createObjectURL(new Blob([text], { type: "image/svg+xml" }));
+    Object.assign(document.createElement("a"), { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
+  });
+}
+
+export default { initialize, render };

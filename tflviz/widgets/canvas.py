@@ -1,0 +1,33 @@
+"""The one bridge to the browser: markup goes out, and the keys of chosen elements come back."""
+
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+
+import anywidget
+import traitlets
+
+from tflviz.views.theme import page_css
+
+
+class Canvas(anywidget.AnyWidget):
+    """Shows a picture's markup, and calls `on_click` with the key of an element that is chosen."""
+
+    _esm = files(__package__).joinpath("canvas.js").read_text("utf-8")
+    _css = page_css() + files(__package__).joinpath("widgets.css").read_text("utf-8")
+
+    markup = traitlets.Unicode().tag(sync=True)
+    #: Keys to mark as selected. This restyles them and draws nothing again, so it suits large pictures.
+    selected = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    #: The key under a dragging pointer, and a count that makes each report a change.
+    dragged: traitlets.List[Any] = traitlets.List(default_value=["", 0]).tag(sync=True)
+
+    def __init__(self, on_click: Callable[[str], object] = lambda key: None, **traits: Any) -> None:
+        super().__init__(**traits)
+        self.click = on_click
+        self.on_msg(lambda _widget, message, _buffers: self.click(message["key"]))
+        self.observe(lambda change: self.click(change["new"][0]), "dragged")
+
+    def download(self, name: str, text: str) -> None:
+        """Hand an SVG file to the browser, which saves it without replacing another."""
+        self.send({"name": name, "text": text})

@@ -1,0 +1,69 @@
+"""ipywidgets controls, sized so that a row of them wraps neatly."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import ipywidgets
+
+
+def _look(label: str, width: str) -> dict[str, Any]:
+    return {"description": label, "style": {"description_width": "initial"}, "layout": {"width": width}}
+
+
+def slider(label: str, value: float, low: float, high: float, step: float = 1, **more: Any) -> Any:
+    """Whole numbers if all four are `int`."""
+    whole = all(isinstance(number, int) for number in (value, low, high, step))
+    kind = ipywidgets.IntSlider if whole else ipywidgets.FloatSlider
+    more = {"readout_format": "d" if whole else ".4~g"} | _look(label, f"{170 + 6 * len(label)}px") | more
+    return kind(value=value, min=low, max=high, step=step, **more)
+
+
+def dropdown(label: str, options: Iterable[Any], value: Any = None) -> Any:
+    """Options are values, or pairs of a label and a value."""
+    chosen = {} if value is None else {"value": value}
+    return ipywidgets.Dropdown(options=list(options), **chosen, **_look(label, "auto"))
+
+
+def buttons(label: str, options: Iterable[Any], value: Any = None) -> Any:
+    """As `dropdown`, for a few options that should all be in sight."""
+    chosen = {} if value is None else {"value": value}
+    return ipywidgets.ToggleButtons(options=list(options), **chosen, **_look(label, "auto"))
+
+
+def checkbox(label: str, value: bool = False) -> Any:
+    return ipywidgets.Checkbox(value, indent=False, **_look(label, "auto"))
+
+
+def textbox(label: str, value: str = "", width: int = 110) -> Any:
+    """Text in a box of `width` pixels. It suits 64-bit integers, which a browser's numbers cannot hold."""
+    return ipywidgets.Text(value, **_look(label, f"{width + 10 + 7 * len(label)}px"))
+
+
+def button(label: str, action: Callable[[], object]) -> Any:
+    made = ipywidgets.Button(description=label, layout={"width": "auto"})
+    made.on_click(lambda _: action())
+    return made
+
+
+def row(*controls: Any) -> Any:
+    """Controls side by side, wrapping where the page is narrow."""
+    return ipywidgets.HBox(controls, _dom_classes=["tv-controls"])
+
+
+def set_visible(control: Any, visible: bool) -> None:
+    control.layout.display = None if visible else "none"
+
+
+def set_range(control: Any, low: float, high: float) -> None:
+    """Move both ends of a slider at once; one at a time, they may cross."""
+    with control.hold_trait_notifications():
+        control.min, control.max, control.value = low, high, min(max(control.value, low), high)
+
+
+def close_all(widget: Any) -> None:
+    """Close a widget and everything in it, so that neither the kernel nor the page keeps them."""
+    for child in getattr(widget, "children", ()):
+        close_all(child)
+    for part in (widget, widget.layout, getattr(widget, "style", None)):
+        if part is not None:
+            part.close()

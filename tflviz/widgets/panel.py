@@ -1,0 +1,200 @@
+"""What every widget is made of: a `Panel` of controls over a picture, and `Tabs` of panels."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import ipywidgets
+
+from tflviz.core import Error, NotFoundError
+from tflviz.views.picture import Picture, paragraph
+
+from .canvas import Canvas
+from .controls import button, close_all, row
+
+
+class Pictured(ipywidgets.VBox):  # type: ignore[misc]
+    """A widget that has a picture, which is what stays in a saved notebook."""
+
+    picture: Picture
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the picture as it is now to an .svg or .html file."""
+        self.picture.save(path)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return {**super()._repr_mimebundle_(**options), **self.picture._repr_mimebundle_()}
+
+    def __repr__(self) -> str:
+        return repr(self.picture) if hasattr(self, "picture") else type(self).__name__
+
+
+class Panel(Pictured):
+    """Controls over a picture, which is drawn again whenever one of them changes.
+
+    A subclass makes its controls, passes them to `__init__` last of all, and defines `draw`.
+    A list among the controls is a row of its own.
+    """
+
+    def __init__(self, *controls: Any) -> None:
+        super().__init__(_dom_classes=["tv-panel"])
+        loose = [control for control in controls if not isinstance(control, list)]
+        rows = [each for each in (loose, *controls) if isinstance(each, list) and each]
+        self.controls = [control for each in rows for control in each]
+        self.error: Error | None = None  #: Why there is a message in place of the picture.
+        self.canvas = Canvas(self.click)
+        self._changing = False
+        self._save = button("Save picture", self._download).add_class("tv-save")
+        for control in self.controls:
+            if control.has_trait("value"):
+                control.observe(lambda change: self._on_change(change["owner"]), "value")
+        self.redraw()
+        self.children = [*(row(*each) for each in rows), self.canvas, self._save]
+
+    def draw(self) -> Picture:
+        """The picture for the present settings. A `tflviz.Error` is shown as a message."""
+        raise NotImplementedError
+
+    def clicked(self, key: str) -> None:
+        """Take note that an element was clicked, dragged over or chosen by keyboard. A redraw follows."""
+
+    def changed(self, control: Any) -> None:
+        """Adjust other controls to one that the user has moved. A redraw follows."""
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Change any number of controls, and draw once at the end."""
+        if self._changing:
+            yield
+            return
+        self._changing = True
+        try:
+            yield
+            self.picture, self.error = self.draw(), None
+        except Error as error:
+            self.picture, self.error = message_view(error), error
+        finally:
+            self._changing = False
+        self.canvas.markup = self.picture.markup
+        self._save.layout.display = "none" if self.error else None
+
+    def redraw(self) -> None:
+        with self.changing():
+            pass
+
+    def click(self, key: str) -> None:
+        """Do what clicking the element with this key does."""
+        with self.changing():
+            self.clicked(key)
+
+    def control(self, label: str) -> Any:
+        """The control with this label. Set its `value` to move it."""
+        for control in self.controls:
+            if control.description == label:
+                return control
+        raise NotFoundError(
+            f"no control is labelled {label!r}. Use {[c.description for c in self.controls]}."
+        )
+
+    def _on_change(self, control: Any) -> None:
+        if not self._changing:
+            with self.changing():
+                self.changed(control)
+
+    def _download(self) -> None:
+        self.canvas.download(f"{type(self).__name__}.svg", self.picture.to_svg())
+
+
+def message_view(error: Error) -> Picture:
+    words = str(error)
+    sentence = words[:1].upper() + words[1:] if words.split(" ")[0].isalpha() else words
+    return _Message(sentence)
+
+
+class _Message(Picture):
+    """A sentence where a picture would be."""
+
+    def __init__(self, sentence: str) -> None:
+        words = paragraph(sentence, "message")
+        super().__init__(words.elements, words.width, words.height)
+        self.as_html, self.sentence = words.as_html, sentence
+
+    def __repr__(self) -> str:
+        return self.sentence
+
+
+class Still(Panel):
+    """A panel with no controls, around a function that draws."""
+
+    def __init__(self, draw: Callable[[], Picture], clicked: Callable[[str], object] | None = None) -> None:
+        self._draw, self._clicked = draw, clicked
+        super().__init__()
+
+    def draw(self) -> Picture:
+        return self._draw()
+
+    def clicked(self, key: str) -> None:
+        if self._clicked:
+            self._clicked(key)
+
+
+class Tabs(Pictured):
+    """Topics, each built when it is first opened. `tabs["title"]` opens one and returns its panel."""
+
+    def __init__(self, topics: Mapping[str, Callable[[], Pictured]], topic: str | None = None) -> None:
+        super().__init__(_dom_classes=["tv-tabs"])
+        self.topics = dict(topics)
+        self.built: dict[str, Pictured] = {}
+        self.bar = ipywidgets.ToggleButtons(options=list(topics), _dom_classes=["tv-tab-bar"])
+        self._body = ipywidgets.VBox()
+        self.bar.value = self._known(topic or self.bar.value)
+        self.bar.observe(lambda _: self.refresh(), "value")
+        self.refresh()
+        self.children = [self.bar, self._body]
+
+    @property
+    def current(self) -> Any:
+        """The panel in sight."""
+        return self.built[self.bar.value]
+
+    @property
+    def picture(self) -> Picture:  # type: ignore[override]
+        picture: Picture = self.current.picture
+        return picture
+
+    def __getitem__(self, title: str) -> Any:
+        self.bar.value = self._known(title)
+        return self.current
+
+    def refresh(self) -> None:
+        """Show the chosen topic, building it if need be."""
+        title = self.bar.value
+        if title not in self.built:
+            try:
+                self.built[title] = self.topics[title]()
+            except Error as error:
+                self.built[title] = _refusal(error)
+        self._body.children = [self.built[title]]
+
+    def forget(self, title: str) -> None:
+        """Drop a topic's panel, so that it is built afresh."""
+        if title in self.built:
+            old = self.built.pop(title)
+            if title == self.bar.value:
+                self.refresh()
+            close_all(old)
+
+    def _known(self, title: str) -> str:
+        if title not in self.topics:
+            raise NotFoundError(f"there is no topic {title!r}. Use one of {list(self.topics)}.")
+        return title
+
+
+def _refusal(error: Error) -> Panel:
+    def refuse() -> Picture:
+        raise error
+
+    return Still(refuse)

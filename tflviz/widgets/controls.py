@@ -14,7 +14,7 @@ def slider(label: str, value: float, low: float, high: float, step: float = 1, *
     """Whole numbers if all four are `int`."""
     whole = all(isinstance(number, int) for number in (value, low, high, step))
     kind = ipywidgets.IntSlider if whole else ipywidgets.FloatSlider
-    more = {"readout_format": "d" if whole else ".4~g"} | _look(label, f"{170 + 6 * len(label)}px") | more
+    more = {"readout_format": "d" if whole else ".3g"} | _look(label, f"{170 + 6 * len(label)}px") | more
     return kind(value=value, min=low, max=high, step=step, **more)
 
 

@@ -20,12 +20,12 @@ ACCENTS = {
     "sky": ("#3a9fd6", "#a5dcf7"),
     "grey": ("#868e96", "#8d959d"),
 }
-#: name: (on a light page, the JupyterLab variable that replaces it)
+#: name: (in a file, in a page)
 NEUTRALS = {
-    "ink": ("#1f2328", "--jp-ui-font-color0"),
-    "muted": ("#5f6771", "--jp-ui-font-color2"),
-    "faint": ("#dde1e5", "--jp-border-color2"),
-    "paper": ("#fff", "--jp-layout-color0"),
+    "ink": ("#1f2328", "var(--jp-ui-font-color0,#1f2328)"),
+    "muted": ("#5f6771", "color-mix(in srgb,var(--jp-ui-font-color0,#000) 66%,transparent)"),
+    "faint": ("#dde1e5", "var(--jp-border-color2,#dde1e5)"),
+    "paper": ("#fff", "var(--jp-layout-color0,#fff)"),
 }
 #: Colours for things that have no meaning of their own, in the order to use them.
 SERIES = ("blue", "orange", "green", "purple", "sky", "red", "grey")
@@ -94,7 +94,7 @@ def static_css(used: Container[str]) -> str:
 
 def page_css() -> str:
     """The rules for pictures placed in a page: light, or following JupyterLab's theme where there is one."""
-    neutrals = {name: f"var({variable},{light})" for name, (light, variable) in NEUTRALS.items()}
+    neutrals = {name: themed for name, (_, themed) in NEUTRALS.items()}
     colours = {name: light for name, (light, _) in ACCENTS.items()} | neutrals
     css = _ELEMENTS + _PAGE + "".join(f".tv .{name}{{color:{value}}}" for name, value in colours.items())
     css += "".join(f"{_DARK} .tv .{name}{{color:{dark}}}" for name, (_, dark) in ACCENTS.items())

@@ -1,0 +1,26 @@
+"""See inside a TensorFlow Lite (LiteRT) model: every shape, every integer, every byte."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .core import DataType, Error, Quantization, limits
+from .model import Builder, Model, load
+from .runtime import Trace, predict, run
+from .samples import sample
+
+# Loaded on first use, so that a script which only runs a model starts quickly.
+_LAZY = {
+    "plan": "memory",
+    "check": "analysis",
+    "compare": "analysis",
+    "diagnose": "analysis",
+    "show": "widgets",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY:
+        return getattr(import_module(f".{_LAZY[name]}", __name__), name)
+    if name in ("analysis", "course", "memory", "views", "widgets"):
+        return import_module(f".{name}", __name__)
+    raise AttributeError(f"module 'tflviz' has no attribute {name!r}")

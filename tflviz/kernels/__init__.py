@@ -1,0 +1,40 @@
+"""The operators, one file per family, and what prepares a model to run them. Start with `contract.py`."""
+
+from . import convolution, fully_connected  # noqa: F401 (importing a family registers its operators)
+from .builtin_data import builtin_data_size
+from .choices import CHOICES, RUNTIME_NAMES, Choices, choices_of
+from .contract import Node, Operand, Prepared, State
+from .program import Graph, Program, prepare
+from .registry import (
+    REGISTRY,
+    Registration,
+    create_unresolved_custom_op,
+    is_unresolved_custom_op,
+    kernel,
+    op_name_by_registration,
+    resolve,
+)
+from .step import Step
+
+__all__ = [
+    "CHOICES",
+    "REGISTRY",
+    "RUNTIME_NAMES",
+    "Choices",
+    "Graph",
+    "Node",
+    "Operand",
+    "Prepared",
+    "Program",
+    "Registration",
+    "State",
+    "Step",
+    "builtin_data_size",
+    "choices_of",
+    "create_unresolved_custom_op",
+    "is_unresolved_custom_op",
+    "kernel",
+    "op_name_by_registration",
+    "prepare",
+    "resolve",
+]

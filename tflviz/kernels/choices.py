@@ -1,0 +1,49 @@
+"""The few places where the two runtimes compute differently. Kernels read this table."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from tflviz.core import ROUNDING_RULES, InputError
+
+
+class Choices(NamedTuple):
+    """One runtime's arithmetic. The defaults are Micro's."""
+
+    runtime: str = "micro"
+    rounding: str = "double"  #: How a rescale rounds: one of `core.ROUNDING_RULES`.
+    dense_rounding: str = "double"  #: The same for FULLY_CONNECTED.
+    accumulator_bits: int | None = None  #: A narrower accumulator than the real one, to see what it would do.
+    trusts_stored_shapes: bool = True  #: Micro never recomputes an output's shape.
+
+    def but(self, **changes: Any) -> Choices:
+        """These choices with some changed. `rounding` applies to FULLY_CONNECTED too."""
+        if "rounding" in changes:
+            changes = {"dense_rounding": changes["rounding"], **changes}
+        if unknown := set(changes) - set(self._fields[1:]):
+            raise InputError(f"{min(unknown)!r} is not an arithmetic choice. Use one of {self._fields[1:]}.")
+        changed = self._replace(**changes)
+        if not {changed.rounding, changed.dense_rounding} <= set(ROUNDING_RULES):
+            raise InputError(
+                f"{changed.dense_rounding!r} is not a rounding rule. Use one of {list(ROUNDING_RULES)}."
+            )
+        if changed.accumulator_bits not in (None, *range(2, 64)):
+            raise InputError(f"accumulator_bits must be from 2 to 63, not {changed.accumulator_bits}.")
+        return changed
+
+
+CHOICES = {
+    "micro": Choices(),
+    "litert": Choices(
+        runtime="litert",
+        dense_rounding="float64",
+        trusts_stored_shapes=False,
+    ),
+}
+RUNTIME_NAMES = {"micro": "Micro", "litert": "LiteRT"}
+
+
+def choices_of(runtime: str) -> Choices:
+    if runtime not in CHOICES:
+        raise InputError(f"{runtime!r} is not a runtime. Use 'micro' (a board) or 'litert' (a PC or phone).")
+    return CHOICES[runtime]

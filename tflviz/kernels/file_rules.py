@@ -1,0 +1,40 @@
+"""What each runtime demands of a file as a whole, whatever its operators."""
+
+from collections.abc import Iterator
+
+from tflviz.core import Error, RefusedError, UnsupportedError, printable
+from tflviz.model import Model, TensorInfo
+
+from .choices import RUNTIME_NAMES
+
+
+def file_problems(model: Model, runtime: str) -> Iterator[Error]:
+    """Why the runtime would not load this file, or would misread it. Each kind is reported once."""
+    if "COMPRESSION_METADATA" in model.metadata:
+        yield UnsupportedError(
+            "this model's weights are compressed for Micro. Open the file from before that step."
+        )
+    reported = set()
+    for subgraph in model.subgraphs:
+        for tensor in subgraph.tensors:
+            if (problem := _tensor_problem(tensor, runtime)) and problem not in reported:
+                reported.add(problem)
+                name = f"tensor {tensor.index} '{printable(tensor.name, 40)}'"
+                yield RefusedError(f"{RUNTIME_NAMES[runtime]} cannot load this model: {name} {problem}.")
+
+
+def _tensor_problem(tensor: TensorInfo, runtime: str) -> str | None:
+    if runtime == "litert":
+        if (
+            tensor.quantization
+            and tensor.shape
+            and not 0 <= tensor.stored_quantized_dimension < len(tensor.shape)
+        ):
+            return "names a quantized dimension beyond its rank. Micro ignores that: use runtime='micro'"
+    elif tensor.outside_flatbuffer:
+        return "is stored outside the FlatBuffer, where Micro does not look. Convert without buffer offsets"
+    elif tensor.dtype in ("string", "variant"):
+        return f"has the type {tensor.dtype}, which Micro lacks. Use runtime='litert'"
+    elif tensor.sparsity:
+        return "is sparse, which Micro does not expand. Convert without sparsity"
+    return None

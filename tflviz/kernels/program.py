@@ -1,0 +1,148 @@
+"""A model prepared for one runtime: every operator validated, every shape inferred, constants folded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from tflviz.core import Error, ModelError, Shape, limits
+from tflviz.model import Model, Subgraph
+
+from .choices import Choices, choices_of
+from .contract import Node, Operand
+from .file_rules import file_problems
+from .step import Step
+
+
+class Graph:
+    """One subgraph, prepared for inputs of given shapes. Preparing never raises: see `errors`."""
+
+    def __init__(self, program: Program, subgraph: Subgraph, shapes: Sequence[Shape], depth: int) -> None:
+        self.subgraph = subgraph
+        self.tensors = [Operand(info, info.shape) for info in subgraph.tensors]
+        self.steps: list[Step] = []
+        self.errors: list[Error] = []  #: Why it cannot run. After an error, shapes are the file's.
+        self.nbytes = self.work = 0  #: What keeping all its tensors, and computing them, costs.
+        for index, shape in zip(subgraph.inputs, shapes, strict=True):
+            self.tensors[index] = Operand(subgraph.tensors[index], shape)
+        self._written = {t.index for t in subgraph.tensors if t.is_constant or t.is_variable} | {
+            *subgraph.inputs
+        }
+        prepare_subgraph = partial(program.graph, depth=depth + 1)
+        for operator in subgraph.operators:
+            inputs = [self.tensors[i] if i >= 0 else None for i in operator.inputs]
+            outputs = [self.tensors[i] for i in operator.outputs]
+            intermediates = [self.tensors[i] for i in operator.intermediates]
+            self._add(
+                Step(
+                    Node(operator, inputs, outputs, intermediates, program.choices, prepare_subgraph),
+                    subgraph.index,
+                )
+            )
+        self.errors += [
+            ModelError(
+                f"nothing computes the output {self.tensors[i]}. The file is damaged: export it again."
+            )
+            for i in subgraph.outputs
+            if i not in self._written and self.tensors[i].size
+        ]
+
+    def _add(self, step: Step) -> None:
+        if problem := self._wiring_problem(step):
+            step.prepared, step.error, step.reason = None, step.named(ModelError(problem)), problem
+        if step.prepared:
+            self.nbytes += step.nbytes
+            self.work += step.work
+            self._fold(step)
+        if step.error:
+            self.errors.append(step.error)
+        for y in step.node.outputs:
+            self.tensors[y.info.index] = y
+        self._written.update(step.operator.outputs)
+        self.steps.append(step)
+
+    def _wiring_problem(self, step: Step) -> str | None:
+        for x in step.node.inputs:
+            if x and x.info.index not in self._written and x.size:
+                return f"it reads {x} before anything has written it. The file is damaged: export it again"
+        for y in step.node.outputs:
+            if y.info.index in self._written or step.operator.outputs.count(y.info.index) > 1:
+                return f"it writes {y}, which already has a value. The file is damaged: export it again"
+        return None
+
+    def _fold(self, step: Step) -> None:
+        """Run an operator now if nothing that it reads can change, such as SHAPE or DEQUANTIZE of weights."""
+        assert step.prepared is not None
+        reads = [step.node.optional(position) for position in step.prepared.reads]
+        if step.prepared.stateful or any(x and x.folded is None and not x.is_constant for x in reads):
+            return
+        if self.nbytes + step.prepared.workspace > limits.run_bytes or self.work > limits.work:
+            return  # running will refuse
+        try:
+            with np.errstate(all="ignore"):
+                outputs = step.run([x and np.asarray(x.value)[None] for x in reads])
+            pairs = zip(step.node.outputs, outputs, strict=True)
+            step.node.outputs = [Operand(y.info, values.shape[1:], values[0, ...]) for y, values in pairs]
+        except Error as error:
+            step.prepared, step.error, step.reason = None, step.named(error), str(error)
+
+    @cached_property
+    def workspace(self) -> int:
+        """The most that any one operator allocates besides its outputs."""
+        return max((step.prepared.workspace for step in self.steps if step.prepared), default=0)
+
+    def walk(self) -> Iterator[Graph]:
+        """This graph and those that it may call, each once."""
+        seen, waiting = {self}, [self]
+        while waiting:
+            yield (graph := waiting.pop())
+            called = [
+                g for step in graph.steps if step.prepared for g in step.prepared.calls if g not in seen
+            ]
+            seen.update(called)
+            waiting += dict.fromkeys(called)
+
+
+class Program:
+    """A model's subgraphs under one set of choices, each prepared when first asked for."""
+
+    def __init__(self, model: Model, choices: Choices) -> None:
+        self.subgraphs, self.choices = model.subgraphs, choices
+        self.problems = list(
+            file_problems(model, choices.runtime)
+        )  #: Why the runtime would not load the file.
+        self._graphs: dict[object, Graph] = {}
+
+    def graph(self, index: int = 0, shapes: Sequence[Shape] | None = None, *, depth: int = 0) -> Graph:
+        """A subgraph prepared for inputs of these shapes, by default the file's."""
+        limits.check("nesting", depth, "the depth of subgraphs that call subgraphs")
+        subgraph = self.subgraphs[index]
+        if shapes is None:
+            shapes = [subgraph.tensors[i].shape for i in subgraph.inputs]
+        if len(shapes) != len(subgraph.inputs):
+            raise ModelError(f"subgraph {index} takes {len(subgraph.inputs)} inputs, not {len(shapes)}.")
+        key = index, tuple(shapes), limits.nesting, limits.rank, limits.run_bytes, limits.work
+        if key not in self._graphs:
+            if len(self._graphs) > 2 * len(self.subgraphs) + 4:  # a loop's shapes may change without end
+                del self._graphs[next(iter(self._graphs))]
+            self._graphs[key] = Graph(self, subgraph, shapes, depth)
+        return self._graphs[key]
+
+    def errors(self, index: int = 0) -> list[Error]:
+        """Every reason, known before running, why a subgraph cannot run."""
+        return [*self.problems, *(error for graph in self.graph(index).walk() for error in graph.errors)]
+
+
+_programs: WeakKeyDictionary[Model, dict[Choices, Program]] = WeakKeyDictionary()
+
+
+def prepare(model: Model, runtime: str | Choices) -> Program:
+    """The model prepared for a runtime. The preparation is kept for as long as the model is."""
+    choices = runtime if isinstance(runtime, Choices) else choices_of(runtime)
+    programs = _programs.setdefault(model, {})
+    if choices not in programs:
+        programs[choices] = Program(model, choices)
+    return programs[choices]

@@ -1,0 +1,107 @@
+"""Walking a graph's operators, with the state that they share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tflviz.core import Array, DataType, limits
+from tflviz.kernels import Graph, Operand, Program, Step, prepare
+from tflviz.model import Model
+
+from .swap import run_swapped
+
+Values = dict[int, Array]  #: Tensors by index, each with a leading sample axis.
+
+
+def choose_program(model: Model, runtime: str | None, subgraph: int = 0) -> Program:
+    """The model prepared for the named runtime; with none named, for Micro if it can run it, else LiteRT."""
+    errors = []
+    for name in ["micro", "litert"] if runtime is None else [runtime]:
+        program = prepare(model, name)
+        if not (found := program.errors(subgraph)):
+            return program
+        errors.append(found[0])
+    reasons = {
+        str(error).replace("on Micro", "on Micro or LiteRT").replace("on LiteRT", "on Micro or LiteRT"): error
+        for error in errors
+    }
+    raise type(errors[-1])(next(iter(reasons)) if len(reasons) < len(errors) else "\n".join(map(str, errors)))
+
+
+class Session:
+    """The state of one interpreter, or of one `run`: it starts fresh, and lasts across `walk`s."""
+
+    def __init__(self, program: Program, kernels: Mapping[str, Callable[..., Any]] | None = None) -> None:
+        self.program, self.kernels = program, kernels or {}
+        self.variables: dict[Any, Any] = {}
+        self._depth = self._calls = self._work = 0
+
+    def walk(self, graph: Graph, values: Values, samples: int = 1) -> Iterator[tuple[Step, list[Array]]]:
+        """Yield each operator with its outputs, which the caller stores in `values` before the next."""
+        if graph.errors:
+            raise graph.errors[0].with_traceback(None)
+        if not self._depth:
+            self._calls = self._work = 0
+        self._spend(graph.work, graph.nbytes + graph.workspace, f"subgraph {graph.subgraph.index}")
+        late_bytes = 0
+        for step in graph.steps:
+            node = step.node
+            if node.outputs and node.outputs[0].folded is not None and node.name not in self.kernels:
+                yield step, [np.asarray(y.folded)[None] for y in node.outputs]
+                continue
+            if step.prepared is None or node.name in self.kernels:
+                inputs = [x and self.read(graph, x, values, samples)[0, ...] for x in node.inputs]
+                step = step.for_inputs(inputs)
+                assert step.prepared is not None
+                late_bytes += step.nbytes
+                self._spend(
+                    step.work, late_bytes + step.prepared.workspace, f"operator {step.operator.index}"
+                )
+                if node.name in self.kernels:
+                    yield step, run_swapped(self.kernels[node.name], step, inputs)
+                    continue
+            reads = [node.optional(position) for position in step.prepared.reads]
+            yield step, step.run([x and self.read(graph, x, values, samples) for x in reads], self)
+
+    def compute(self, graph: Graph, inputs: Sequence[Array], samples: int = 1) -> Values:
+        """Run a graph and keep every tensor."""
+        values = dict(zip(graph.subgraph.inputs, inputs, strict=True))
+        with np.errstate(all="ignore"):  # as in C, floats overflow quietly
+            for step, outputs in self.walk(graph, values, samples):
+                values.update(zip(step.operator.outputs, outputs, strict=True))
+        return values
+
+    def read(self, graph: Graph, x: Operand, values: Values, samples: int = 1) -> Array:
+        """A tensor's values: computed, constant, or those of a variable tensor, which lives in this session."""
+        index = x.info.index
+        if index in values:
+            return values[index]
+        if x.is_constant:
+            return x.info.array()[None]
+        key = "tensor", graph.subgraph.index, index
+        if key not in self.variables:
+            limits.check("run_bytes", x.nbytes * samples, f"the bytes of {x}")
+            start = x.zero_point if x.dtype is DataType.INT8 else 0
+            self.variables[key] = np.full((samples, *x.shape), start, np.int64).astype(x.dtype.numpy)
+        values[index] = self.variables[key]
+        return values[index]
+
+    def call(self, subgraph: int, inputs: Sequence[Array]) -> list[Array]:
+        """Run a subgraph on one sample, for IF, WHILE and the like."""
+        self._calls += 1
+        limits.check("loop_iterations", self._calls // 2, "the rounds of its loops")  # a condition and a body
+        self._depth += 1
+        try:
+            graph = self.program.graph(subgraph, [x.shape for x in inputs], depth=self._depth)
+            values = self.compute(graph, [x[None] for x in inputs])
+            return [self.read(graph, graph.tensors[i], values)[0, ...] for i in graph.subgraph.outputs]
+        finally:
+            self._depth -= 1
+
+    def _spend(self, work: int, nbytes: int, who: str) -> None:
+        self._work += work
+        limits.check("run_bytes", nbytes, f"the bytes of running {who}")
+        limits.check("work", self._work, f"the work of running {who}")

@@ -1,0 +1,135 @@
+"""Every tensor of one run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tflviz.core import Array, Displayed, InputError, NotFoundError, as_numbers, printable
+from tflviz.inputs import Input, read_input
+from tflviz.kernels import CHOICES, RUNTIME_NAMES, Program, Step, prepare
+from tflviz.model import Model
+
+from .session import Session, Values
+
+
+class Trace(Displayed):
+    """What `run` returns. `trace[i]` and `trace["name"]` give a tensor's stored values, read-only."""
+
+    def __init__(
+        self,
+        model: Model,
+        program: Program,
+        inputs: Sequence[Input],
+        values: Values,
+        swapped: Sequence[str] = (),
+    ) -> None:
+        self.model, self.program, self.graph = model, program, program.graph()
+        self.runtime = program.choices.runtime  #: "micro" or "litert".
+        self.inputs = inputs  #: How each input was read: its `.array`, `.description` and `.saturated` count.
+        self.swapped = swapped  #: The operators that ran somebody's own function.
+        self._values = values
+
+    @property
+    def outputs(self) -> list[Array]:
+        """A copy of each output, in its tensor's own type."""
+        return [self[index].copy() for index in self.model.outputs]
+
+    @property
+    def saturated(self) -> int:
+        """How many real input values lay beyond their tensor's range, and were clamped."""
+        return sum(x.saturated for x in self.inputs)
+
+    @property
+    def label(self) -> str:
+        """Whose numbers these are: the runtime, and anything that was done differently."""
+        pairs = zip(self.program.choices._asdict().items(), CHOICES[self.runtime], strict=True)
+        changes = [f"{name}={value}" for (name, value), usual in pairs if value != usual]
+        changes += [f"your {name}" for name in self.swapped]
+        return RUNTIME_NAMES[self.runtime] + (f" with {', '.join(changes)}" if changes else "")
+
+    def __contains__(self, key: int | str) -> bool:
+        try:
+            return self[key] is not None
+        except NotFoundError:
+            return False
+
+    def __getitem__(self, key: int | str) -> Array:
+        index = self.model.subgraphs[0].find(key)
+        x = self.graph.tensors[index]
+        if index not in self._values and x.size and not x.is_constant and not x.info.is_variable:
+            raise NotFoundError(f"{x} has no values, because no operator writes it.")
+        values = Session(self.program).read(self.graph, x, self._values)[0, ...]
+        values.flags.writeable = False  # tensors share memory with each other and with the model
+        return values
+
+    def real(self, key: int | str) -> Array:
+        """A tensor as the real numbers that it stands for."""
+        info = self.model.tensors[self.model.subgraphs[0].find(key)]
+        if info.quantization and info.dtype.is_integer:
+            return info.quantization.dequantize(self[key])
+        return as_numbers(self[key], info.dtype)
+
+    def step(self, op: int, **choices: Any) -> Step:
+        """The operator of this index as it was prepared for this run, or as it would be with other choices."""
+        if not isinstance(op, int | np.integer) or not 0 <= op < len(self.graph.steps):
+            raise NotFoundError(
+                f"there is no operator {op!r}. This model has {len(self.graph.steps)}, counted from 0."
+            )
+        graph = prepare(self.model, self.program.choices.but(**choices)).graph() if choices else self.graph
+        step = graph.steps[op]
+        return (
+            step
+            if step.prepared
+            else step.for_inputs([self[i] if i >= 0 else None for i in step.operator.inputs])
+        )
+
+    def replay(self, op: int, *inputs: Any, **choices: Any) -> list[Array]:
+        """Run one operator alone, from fresh state, and return its outputs.
+
+        `inputs` replace its inputs in order; None, or leaving one out, keeps this run's. `choices` change
+        the arithmetic, as in `trace.replay(0, rounding="single")` or `accumulator_bits=16`.
+        """
+        step, session = self.step(op, **choices), Session(self.program)
+        if len(inputs) > len(step.node.inputs):
+            raise InputError(f"operator {op} has {len(step.node.inputs)} inputs, not {len(inputs)}.")
+        arrays: list[Array | None] = []
+        for position, x in enumerate(step.node.inputs):
+            if x and position < len(inputs) and inputs[position] is not None:
+                arrays.append(read_input(inputs[position], x).array)
+            else:
+                arrays.append(
+                    x
+                    and (
+                        session.read(self.graph, x, {})[0, ...] if x.info.is_variable else self[x.info.index]
+                    )
+                )
+        if any(position < len(inputs) and inputs[position] is not None for position in step.node.asked):
+            step = step.for_inputs(arrays)
+        assert step.prepared is not None
+        reads = [arrays[position] if position < len(arrays) else None for position in step.prepared.reads]
+        with np.errstate(all="ignore"):
+            return [y[0, ...].copy() for y in step.run([x if x is None else x[None] for x in reads], session)]
+
+    def __str__(self) -> str:
+        lines = [f"{printable(self.model.name, 60)} on {self.label}: {len(self.graph.steps)} operators"]
+        for index, given in zip(self.model.inputs, self.inputs, strict=True):
+            lines.append(f"  input {self.graph.tensors[index]}: {given.description}")
+        for index in self.model.outputs:
+            values = self[index]
+            lines.append(f"  output {self.graph.tensors[index]}")
+            lines.append(f"    stored {_few(values)}")
+            if self.model.tensors[index].quantization and values.dtype.kind in "iu":
+                lines.append(f"    real   {_few(self.real(index))}")
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+
+def _few(values: Array, count: int = 12) -> str:
+    shown = [
+        f"{v:.4g}" if isinstance(v, float) else printable(str(v), 40) for v in values.flat[:count].tolist()
+    ]
+    return f"[{', '.join(shown)}{', ...' if values.size > count else ''}]"

@@ -6,6 +6,7 @@ import numpy as np
 
 from .dtypes import Array, TypeLike, as_type
 from .errors import InputError
+from .limits import limits
 
 
 def build_array(
@@ -22,8 +23,12 @@ def build_array(
     if (size or 0) < 0:
         raise InputError(f"an array cannot have {size} elements. Give a size of 0 or more.")
     if values is None:
+        limits.check("run_bytes", 4 * (size or 0), "the bytes of this array")
         values = np.zeros(size or 0, np.int32)
-    source = values if isinstance(values, np.ndarray) else np.array(list(values) or np.zeros(0, np.int32))
+    try:
+        source = values if isinstance(values, np.ndarray) else np.array(list(values) or np.zeros(0, np.int32))
+    except (TypeError, ValueError):
+        raise InputError("an array is built from a whole size or a flat list of numbers.") from None
     kind = as_type(dtype or ("float32" if source.dtype.kind == "f" else "int32"))
     if kind not in ("int32", "float32"):
         raise InputError(f"an array holds int32 or float32, not {kind}.")

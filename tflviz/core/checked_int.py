@@ -17,8 +17,13 @@ Integers = TypeVar("Integers", int, Array)
 
 def wrap(value: Integers, bits: int, signed: bool = True) -> Integers:
     """Keep the low `bits` bits, as a C cast does: 200 in 8 signed bits is -56."""
+    exact: Any = value
+    if not isinstance(value, int):  # NumPy would compute in the array's own type, which may be too narrow
+        exact = value.astype(np.uint64 if bits == 64 and not signed else np.int64, copy=False)
+        if bits >= 64:
+            return exact.copy()  # type: ignore[no-any-return]
     lowest, _ = integer_range(bits, signed)
-    wrapped: Integers = ((value - lowest) & ((1 << bits) - 1)) + lowest
+    wrapped: Integers = ((exact - lowest) & ((1 << bits) - 1)) + lowest
     return wrapped
 
 

@@ -89,7 +89,7 @@ def as_type(dtype: TypeLike) -> DataType:
     if isinstance(dtype, DataType):
         return dtype
     try:
-        return DataType(dtype if isinstance(dtype, str) else np.dtype(dtype).name)
+        return DataType(dtype if dtype is None or isinstance(dtype, str) else np.dtype(dtype).name)
     except (ValueError, TypeError):
         raise InputError(f"{dtype!r} is not a data type. Use one of {list(DataType)}.") from None
 

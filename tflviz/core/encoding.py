@@ -62,6 +62,7 @@ def as_numbers(stored: Array, dtype: TypeLike) -> Array:
 def _decode_strings(data: Bytes, count: int) -> Array:
     """A count, then count + 1 offsets from the start, then the text."""
     header = np.frombuffer(data, "<i4", min(count + 2, len(data) // 4)).tolist()
-    if len(header) != count + 2 or header[0] != count or header[1:] != sorted(header[1:]) or header[1] < 0:
+    bounds = [4 * len(header), *header[1:], len(data)]
+    if len(header) != count + 2 or header[0] != count or bounds != sorted(bounds):
         raise InputError(f"these {len(data):,} bytes do not hold {count:,} strings.")
     return np.array([bytes(data[start:end]) for start, end in pairwise(header[1:])], object)

@@ -18,15 +18,18 @@ def printable(text: str, width: int | None = None) -> str:
 
 def write_atomically(path: str | os.PathLike[str], data: bytes | str) -> None:
     """Write a whole file or, if anything fails, leave what was there. Text is UTF-8."""
-    target = Path(path).resolve()
-    partial = target.parent / f".{target.name}.{os.urandom(4).hex()}.partial"
     try:
+        target = Path(path).resolve()
+        if target.exists() and not target.is_file():  # a device or a pipe would be replaced, not written to
+            raise ValueError("it is not an ordinary file")
+        partial = target.parent / f".{target.name}.{os.urandom(4).hex()}.partial"
         try:
+            if target.exists():
+                partial.touch(target.stat().st_mode & 0o777)  # a private file stays private
             partial.write_bytes(data.encode() if isinstance(data, str) else data)
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"cannot write {printable(str(path))}: {error.strerror}. Choose another path."
-        ) from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"cannot write {printable(str(path))}: {cause}. Choose another path.") from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,7 +60,10 @@ class Quantization:
         codes, kind = self.codes(real), as_type(dtype)
         if np.isnan(codes).any():
             raise InputError("NaN has no integer code. Replace it first, for example with np.nan_to_num.")
-        return np.asarray(codes.clip(*kind.range)).astype(kind.numpy)
+        lowest, highest = kind.range
+        stored = np.asarray(codes.clip(lowest, math.nextafter(highest + 1, 0))).astype(kind.numpy)
+        # float64 cannot hold 2**63 - 1, so the last code of a 64-bit type is put in as an integer.
+        return np.where(codes >= highest, highest, stored) if kind.bits == 64 else stored
 
     def saturated(self, real: ArrayLike, dtype: TypeLike = "int8") -> Array:
         """Which values lie beyond the last code, so that `quantize` clamps them."""

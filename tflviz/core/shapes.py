@@ -88,7 +88,7 @@ class Window(NamedTuple):
     @property
     def pads(self) -> tuple[int, int]:
         """Cells of padding before and after. An odd one goes after, so SAME is not symmetric."""
-        total = max((self.output - 1) * self.stride + self.span - self.size, 0)
+        total = max((self.output - 1) * self.stride + self.span - self.size, 0) if self.output else 0
         return total // 2, total - total // 2
 
     def taps(self, position: int) -> range:

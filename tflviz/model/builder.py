@@ -135,8 +135,8 @@ class SubgraphBuilder:
         if isinstance(custom_options, Mapping):
             from flatbuffers import flexbuffers
 
-            custom_options = flexbuffers.Dumps(dict(custom_options))
-        if custom_options is not None:
+            table["custom_options"] = bytes(flexbuffers.Dumps(dict(custom_options)))
+        elif custom_options is not None:
             table["custom_options"] = bytes(custom_options)
         codes = self._model._codes
         table["opcode_index"] = codes.setdefault((name, version), len(codes))

@@ -27,7 +27,7 @@ from .sparsity import Sparsity
 
 
 class Frozen:
-    """Attributes that are set once. A frozen dataclass would do, but each adds a millisecond to the import."""
+    """Attributes that are set once. Unlike a frozen dataclass, this adds nothing to the import time."""
 
     def __init__(self, **attributes: Any) -> None:
         vars(self).update(attributes)

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tflviz.core import Displayed, UnsupportedError, write_atomically
+from tflviz.core import Displayed, NotFoundError, UnsupportedError, write_atomically
 
+from .files import decode_text
 from .graph import Frozen, Operator, Signature, Subgraph, TensorInfo
 from .parse import Parser, text
 from .reader import Reader, spell
 from .schema import Table
+
+if TYPE_CHECKING:
+    from .decoders import OperationDecoder, TensorDecoder
+    from .regions import Region
+
+C_SUFFIXES = (".h", ".hh", ".hpp", ".c", ".cc", ".cpp", ".cxx", ".ino")
 
 
 class Model(Frozen, Displayed):
@@ -31,6 +38,7 @@ class Model(Frozen, Displayed):
     operators: tuple[Operator, ...]
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
+    _bytes: bytes
     _reader: Reader
     _metadata: dict[str, memoryview]
 
@@ -49,6 +57,7 @@ class Model(Frozen, Displayed):
             operators=main.operators,
             inputs=main.inputs,
             outputs=main.outputs,
+            _bytes=data,
             _reader=reader,
             _metadata=parsed.metadata,
         )
@@ -62,6 +71,28 @@ class Model(Frozen, Displayed):
     def metadata(self) -> Mapping[str, bytes]:
         """Named bytes, such as "min_runtime_version". Of two entries with one name, the last counts."""
         return MappingProxyType({name: bytes(content) for name, content in self._metadata.items()})
+
+    @cached_property
+    def kind(self) -> str:
+        """Such as "float", "int8", "float in, float out, int8 inside" or "hybrid (...)"."""
+        from .summary import kind_of
+
+        return kind_of(self)
+
+    @cached_property
+    def associated_files(self) -> Mapping[str, bytes]:
+        """The files of a zip appended to the model, by name."""
+        if not self._tail:
+            return MappingProxyType({})
+        from .archive import read_files
+
+        return MappingProxyType(read_files(self._tail))
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """The lines of the first associated file that has "label" in its name."""
+        found = [content for name, content in self.associated_files.items() if "label" in name.lower()]
+        return tuple(decode_text(found[0]).splitlines()) if found else ()
 
     def to_bytes(self) -> bytes:
         """The model written afresh, with nothing lost and all weights at multiples of 16 bytes."""
@@ -80,9 +111,42 @@ class Model(Frozen, Displayed):
         entry = Table("Metadata", name=name.encode(), buffer=index)
         return Model(self._write(root.replace(buffers=buffers, metadata=[*kept, entry])), self.name)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the file, byte for byte."""
-        write_atomically(Path(path), bytes(self.data))
+    def to_c(self, array: str | None = None, header: bool = True) -> str:
+        """The file, byte for byte, as an aligned const array in a C or C++ header or source file."""
+        from .c_model import c_name, to_c
+
+        return to_c(self.data, c_name(self.name) if array is None else array, header)
+
+    def save(self, path: str | os.PathLike[str], array: str | None = None) -> None:
+        """Write the file byte for byte: as the C array `array` if the suffix is one of C or C++."""
+        from .c_model import c_name
+
+        suffix = Path(path).suffix.lower()
+        if suffix in C_SUFFIXES:
+            write_atomically(
+                path, self.to_c(array or c_name(Path(path).stem), header=suffix.startswith(".h"))
+            )
+        else:
+            write_atomically(path, self._bytes)
+
+    def decoders(self, subgraph: int = 0) -> Iterator[TensorDecoder | OperationDecoder]:
+        """A subgraph's tensors and then its operations, as nodes that unique tensor names join."""
+        from .decoders import decoders
+
+        if not 0 <= subgraph < len(self.subgraphs):
+            raise NotFoundError(f"there is no subgraph {subgraph}. Use 0 to {len(self.subgraphs) - 1}.")
+        return decoders(self.subgraphs[subgraph])
+
+    def byte_map(self) -> tuple[Region, ...]:
+        """What each byte is for: regions in file order, without a gap or an overlap."""
+        from .regions import byte_map
+
+        return byte_map(self.data, self.subgraphs)
+
+    @property
+    def _tail(self) -> bytes:
+        """What follows the model in the file, less the padding."""
+        return self._bytes[self._reader.end :].lstrip(b"\0")
 
     def _write(self, root: Table) -> bytes:
         from .writer import write
@@ -92,10 +156,16 @@ class Model(Frozen, Displayed):
                 f"{spell(self._reader.unknown[0])} has fields from a newer schema, which rewriting would "
                 "lose. Update tflviz, or use `save`, which writes the original bytes."
             )
+        if tail := self._tail:
+            from .archive import append
+
+            return append(write(root), tail)
         return write(root)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.data.obj, self.name)
+        return Model, (self._bytes, self.name)
 
     def __repr__(self) -> str:
-        return f"{self.name}: {self.nbytes:,} bytes"
+        from .summary import summarize
+
+        return summarize(self)

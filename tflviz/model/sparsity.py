@@ -98,7 +98,7 @@ def compress(dense: Array, block: Sequence[int]) -> tuple[Table, Array]:
     split = dense.reshape([size for pair in zip(grid, block, strict=True) for size in pair])
     blocks = split.transpose(*range(0, 2 * rank, 2), *range(1, 2 * rank, 2))
     blocks = blocks.reshape(math.prod(grid[:-1]), grid[-1], math.prod(block))
-    kept = blocks.any(axis=2)
+    kept: Array = np.asarray(blocks.any(axis=2))
     compressed = Table(
         "DimensionMetadata",
         format=1,

@@ -1,6 +1,13 @@
 """The operators, one file per family, and what prepares a model to run them. Start with `contract.py`."""
 
-from . import convolution, fully_connected  # noqa: F401 (importing a family registers its operators)
+from . import (  # noqa: F401 (importing a family registers its operators)
+    convolution,
+    fully_connected,
+    join,
+    pad,
+    rearrange,
+    reshape,
+)
 from .builtin_data import builtin_data_size
 from .choices import CHOICES, RUNTIME_NAMES, Choices, choices_of
 from .contract import Node, Operand, Prepared, State

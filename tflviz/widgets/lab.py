@@ -1,0 +1,83 @@
+"""What the four labs share: topics that look at one `Source`, and settings given by keyword."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, ClassVar
+
+from traitlets import TraitError
+
+from tflviz.core import InputError, printable
+
+from .panel import Panel, Tabs
+from .source import Source, resolve_source
+
+
+class Lab(Tabs):
+    """Topics on an array, a model with or without inputs, a trace, or with no source a bundled example.
+
+    Any other keyword sets a control of the open topic, by its label: `zero_point=3` for "Zero point".
+    """
+
+    TOPICS: ClassVar[Mapping[str, Callable[[Source], Panel]]]
+    EXAMPLE: ClassVar[str] = "digits_int8"
+
+    def __init__(
+        self,
+        source: Any = None,
+        *inputs: Any,
+        tensor: int | str | None = None,
+        operator: int | None = None,
+        topic: str | None = None,
+        **settings: Any,
+    ) -> None:
+        self.source = resolve_source(source, *inputs, tensor=tensor, operator=operator, example=self.EXAMPLE)
+        if topic is None and operator is not None:
+            topic = self.topic_for_operator()
+        super().__init__({title: partial(make, self.source) for title, make in self.TOPICS.items()}, topic)
+        if settings:
+            self.set(**settings)
+
+    def topic_for_operator(self) -> str | None:
+        """The topic to open when an operator was asked for; None for the first."""
+        return None
+
+    def set(self, **settings: Any) -> None:
+        """Move controls of the open topic, in the order given."""
+        panel = self.current
+        controls = {keyword(c.description): c for c in panel.controls if c.has_trait("value")}
+        if not controls and panel.error:
+            raise panel.error
+        for name, value in settings.items():
+            if name not in controls:
+                raise InputError(
+                    f"the topic {self.bar.value!r} has no setting {name!r}. "
+                    f"Use one of {list(controls)}, or choose another `topic` from {list(self.topics)}."
+                )
+            _move(controls[name], name, value)
+
+
+def keyword(label: str) -> str:
+    """ "Zero point" as `zero_point`."""
+    return "_".join("".join(letter if letter.isalnum() else " " for letter in label.lower()).split())
+
+
+def _move(control: Any, name: str, value: Any) -> None:
+    allowed = f"a {type(control.value).__name__}"
+    try:
+        if control.has_trait("options"):
+            options = dict(each if isinstance(each, tuple) else (str(each), each) for each in control.options)
+            allowed = f"one of {printable(str(list(options)), 300)}"
+            value = options.get(str(value), value)
+        elif control.has_trait("max"):
+            allowed = f"{allowed} from {control.min:g} to {control.max:g}"
+            if not control.min <= value <= control.max:  # a slider would silently stop at its end
+                raise ValueError
+            if isinstance(control.value, int) and value != int(value):
+                raise ValueError
+        elif isinstance(control.value, str):
+            value = ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+        control.value = value
+    except (TraitError, TypeError, ValueError):
+        raise InputError(f"{name} cannot be {printable(repr(value), 60)}. Give {allowed}.") from None

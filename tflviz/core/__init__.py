@@ -34,7 +34,7 @@ from .names import (
 )
 from .output import printable, write_atomically
 from .quantization import Quantization
-from .rescale import ROUNDING_RULES, multiply_by_quantized, multiply_step, rescale
+from .rescale import ROUNDING_RULES, FoldedRescale, multiply_by_quantized, multiply_step, rescale
 from .shapes import RuntimeShape, Shape, Window, broadcast_shapes
 from .sizes import (
     DEFAULT_TENSOR_ALIGNMENT,
@@ -68,6 +68,7 @@ __all__ = [
     "DataType",
     "Displayed",
     "Error",
+    "FoldedRescale",
     "InputError",
     "LimitError",
     "ModelError",

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from tflviz.core import Array, Shape, Window
+from tflviz.core import Array, RuntimeShape, Shape, Window
 
 from .contract import Node
 
@@ -27,12 +28,19 @@ class Windows:
         (top, bottom), (left, right) = self.rows.pads, self.columns.pads
         self.padded_shape = top + shape[1] + bottom, left + shape[2] + right, shape[3]
         self._inside = slice(None), slice(top, top + shape[1]), slice(left, left + shape[2])
-        row, pixel = self.padded_shape[1] * shape[3], shape[3]  # elements from one to the next
-        self._shape = self.height, self.width, kernel_height, kernel_width, shape[3]
-        self._strides = (
-            self.padded_shape[0] * row,
-            *(row * self.rows.stride, pixel * self.columns.stride),
-            *(row * self.rows.dilation, pixel * self.columns.dilation),
+
+    @cached_property
+    def _layout(self) -> tuple[Shape, Shape]:
+        """The shape of one image's windows, and the strides in elements at which they lie in the padded images."""
+        rows, columns = self.rows, self.columns
+        image, row, pixel, _ = RuntimeShape((1, *self.padded_shape)).strides
+        shape = self.height, self.width, rows.kernel, columns.kernel, self.channels
+        return shape, (
+            image,
+            row * rows.stride,
+            pixel * columns.stride,
+            row * rows.dilation,
+            pixel * columns.dilation,
             1,
         )
 
@@ -51,8 +59,10 @@ class Windows:
         Overlapping windows are not copied. The result is the padded image, read with other strides.
         """
         padded = self.pad(images, fill, dtype)
-        strides = [step * padded.itemsize for step in self._strides]
-        return np.ndarray((len(images), *self._shape), dtype, padded, 0, strides)
+        shape, strides = self._layout
+        return np.ndarray(
+            (len(images), *shape), dtype, padded, 0, [step * padded.itemsize for step in strides]
+        )
 
     def positions(self, batch: int, row: int, column: int) -> Array:
         """[kernel row, kernel column, channel]: the flat input index that each tap reads, or -1 in the padding."""
@@ -61,3 +71,22 @@ class Windows:
         inside = (rows >= 0) & (rows < self.rows.size) & (columns >= 0) & (columns < self.columns.size)
         pixels = (batch * self.rows.size + rows) * self.columns.size + columns
         return np.where(inside, pixels * self.channels + np.arange(self.channels, dtype=np.int64), -1)
+
+
+class SpreadWindows(Windows):
+    """For TRANSPOSE_CONV: the input's pixels are set a stride apart, and a window then slides over every cell."""
+
+    def __init__(
+        self, op: Node, shape: Shape, output_shape: Shape, kernel_height: int, kernel_width: int
+    ) -> None:
+        super().__init__(
+            op, output_shape, kernel_height, kernel_width
+        )  # the convolution that this one undoes
+        inside, sizes = [], []
+        for forward, count in (self.rows, shape[1]), (self.columns, shape[2]):
+            first = forward.kernel - 1 - forward.pads[0]
+            inside.append(slice(first, first + (count - 1) * forward.stride + 1, forward.stride))
+            sizes.append(max(inside[-1].stop, forward.size + forward.kernel - 1))
+        self.rows, self.columns = Window(sizes[0], kernel_height), Window(sizes[1], kernel_width)
+        self.height, self.width, self.channels = output_shape[1], output_shape[2], shape[3]
+        self.padded_shape, self._inside = (sizes[0], sizes[1], shape[3]), (slice(None), inside[0], inside[1])

@@ -28,7 +28,7 @@ _SIGNATURES = (
     (rb"PK(\x03\x04|\x05\x06)", "a zip archive", "Unzip it and open the .tflite file or the C array inside"),
     (rb"\x1f\x8b", "a gzip archive", "Unpack it (gunzip, or tar xzf) and open the .tflite file inside"),
     (
-        rb"\xfd7zXZ|BZh\d|7z\xbc\xaf|Rar!|.{257}ustar",
+        rb"\xfd7zXZ|BZh\d|7z\xbc\xaf|Rar!|.{257}ustar {0,2}\0",
         "an archive",
         "Unpack it and open the .tflite file inside",
     ),

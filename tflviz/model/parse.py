@@ -270,5 +270,4 @@ def _index(index: int, count: int, what: str, lowest: int = 0) -> int:
 
 
 def _indices(stored: Sequence[int], count: int, lowest: int = 0) -> tuple[int, ...]:
-    limits.check("tensors", len(stored), "the inputs or outputs of one operator or subgraph")
     return tuple(_index(index, count, "tensor", lowest) for index in stored)

@@ -111,10 +111,12 @@ class Reader:
             self.claim(position, 4 + count + 1, "string", route, 4)
             return bytes(self.data[start : start + count])
         self.claim(position, 4, "length", route, 4)
-        if field.code == "B":
+        if field.name in ("data", "custom_options"):
             return self._blob(start, count, route)
         width = calcsize(field.code or "I")
         self.claim(start, count * width, "vector", route, width)
+        if field.code and field.name in ("inputs", "outputs", "intermediates"):
+            self._count("operand", count, allowed_per_tensor=10)
         if field.code:
             return self.data[start : start + count * width].cast(field.code)  # type: ignore[call-overload]
         self._count(field.type, count)
@@ -128,11 +130,11 @@ class Reader:
             self._blob_starts[id(blob)] = start
         return self._blobs[start, size]
 
-    def _count(self, kind: str, more: int) -> None:
+    def _count(self, kind: str, more: int, allowed_per_tensor: int = 2) -> None:
         total = self._counts[kind] = self._counts.get(kind, 0) + more
         if kind in ("Operator", "SubGraph"):
             limits.check("operators", total, f"the {kind.lower()}s of this model")
         elif kind == "Tensor":
             limits.check("tensors", total, "the tensors of this model")
-        elif total > 2 * limits.tensors + 100:  # there are a few more buffers than tensors
-            limits.check("tensors", total, f"the {kind} tables of this model")
+        elif total > allowed_per_tensor * limits.tensors + 100:
+            limits.check("tensors", total, f"the {kind} entries of this model")

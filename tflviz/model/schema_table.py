@@ -94,7 +94,7 @@ BuiltinOptions2 StablehloConcatenateOptions StablehloBroadcastInDimOptions Stabl
 # has no fields.
 TABLES = """
 CustomQuantization custom:[ubyte]
-BlockwiseQuantization scales zero_points block_size
+BlockwiseQuantization scales zero_points block_size block_shape:[int]
 MultiAxisQuantization scales zero_points block_size quantized_dimensions:[int]
 QuantizationParameters min:[float] max:[float] scale:[float] zero_point:[long] details:QuantizationDetails
     quantized_dimension
@@ -158,6 +158,7 @@ BidirectionalSequenceRNNOptions time_major:bool fused_activation_function:Activa
 FullyConnectedOptions fused_activation_function:ActivationFunctionType
     weights_format:FullyConnectedOptionsWeightsFormat keep_num_dims:bool asymmetric_quantize_inputs:bool
     quantized_bias_type:TensorType
+    quant_spec:[ubyte]
 SoftmaxOptions beta:float
 ConcatenationOptions axis fused_activation_function:ActivationFunctionType
 AddOptions fused_activation_function:ActivationFunctionType pot_scale_int16:bool=1

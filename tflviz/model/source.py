@@ -97,8 +97,7 @@ def _unwrap(content: str | bytes, array: str | int | None) -> tuple[bytes, str]:
     """The model's own bytes, and the name of the C array that held them if one did."""
     if isinstance(content, bytes) and content[4:8] == IDENTIFIER:
         return content, ""
-    if known := identify(content if isinstance(content, bytes) else content[:4096].encode(errors="replace")):
-        raise ModelError("this file is {}. {}.".format(*known))
+    _refuse_other_kinds(content)
     if len(content) < 8:
         raise ModelError(f"this file is cut short: {len(content)} bytes cannot be a model. Copy it again.")
     if isinstance(content, bytes):
@@ -108,9 +107,15 @@ def _unwrap(content: str | bytes, array: str | int | None) -> tuple[bytes, str]:
                 "source either. Open a .tflite file, or a C array of one."
             )
         content = decode_text(content)
+        _refuse_other_kinds(content)
     from .c_model import from_c
 
     return from_c(content, array)
+
+
+def _refuse_other_kinds(content: str | bytes) -> None:
+    if known := identify(content if isinstance(content, bytes) else content[:4096].encode(errors="replace")):
+        raise ModelError("this file is {}. {}.".format(*known))
 
 
 def _is_binary(text: str) -> bool:

@@ -1,0 +1,7 @@
+"""Lifetimes and arena planners. A plan is plain data: an offset, a size and a lifetime for each buffer."""
+
+from .buffers import NEVER, START, Buffer, Moment
+from .planners import PLANNERS, carried_plan_problems, plan
+from .result import Plan
+
+__all__ = ["NEVER", "PLANNERS", "START", "Buffer", "Moment", "Plan", "carried_plan_problems", "plan"]

@@ -1,0 +1,104 @@
+"""Is it safe to run a model with its tensors at these offsets? Micro does not ask, and computes nonsense.
+
+The checker uses none of the planners' lifetimes. It acts out a run: before each write it looks at what
+is still to be read.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from tflviz.core import printable
+from tflviz.kernels import Program, Step, is_unresolved_custom_op
+
+from .buffers import title
+from .micro import ALIGNMENT, Key, callees, tensor_bytes
+from .overlap import keeps_bytes, lead
+
+
+class Finding(NamedTuple):
+    """A write onto bytes that are in use."""
+
+    message: str
+    is_fault: bool  #: False for an overlap that Micro's reference kernels survive.
+
+
+class Checker:
+    """Checks the tensors in `offsets`. Micro itself keeps the others out of their way."""
+
+    def __init__(self, program: Program, offsets: Mapping[Key, int]) -> None:
+        self.program = program
+        self.spans: dict[Key, range] = {}
+        self.offsets = offsets
+        for (graph, index), offset in offsets.items():
+            tensor = program.subgraphs[graph].tensors[index]
+            if not tensor.is_constant and (size := tensor_bytes(tensor)):
+                self.spans[graph, index] = range(offset, offset + size)
+
+    def findings(self) -> Iterator[Finding]:
+        for key, span in self.spans.items():
+            if span.start < 0 or span.start % ALIGNMENT or span.stop >= 1 << 31:
+                where = f"a multiple of {ALIGNMENT} from 0 to 2 GiB"
+                yield Finding(f"{self._name(key)} is at offset {span.start:,}, which is not {where}", True)
+        for graph in self.program.subgraphs:
+            for key in ((graph.index, t.index) for t in graph.tensors if t.is_variable):
+                if key in self.spans:
+                    yield Finding(f"{self._name(key)} holds state, but Micro reuses a planned place", True)
+                elif (0, key[1]) in self.offsets:  # Micro looks it up among the first subgraph's offsets
+                    yield Finding(f"{self._name(key)} gets no memory while tensor {key[1]} is planned", True)
+        yield from self._run(0, {})
+
+    def _run(self, index: int, held: dict[Key, range]) -> Iterator[Finding]:
+        """Act out one subgraph, while its callers have `held` in use."""
+        graph = self.program.graph(index)
+        subgraph, live = graph.subgraph, dict(held)
+        kept = set(subgraph.outputs)
+        for tensor in subgraph.inputs:
+            for victim in self._write((index, tensor), live):
+                yield Finding(f"the input {self._name((index, tensor))} lies on {self._name(victim)}", True)
+        for tensor in subgraph.inputs:
+            if tensor not in kept and not subgraph.consumers(tensor):
+                live.pop((index, tensor), None)
+        for step in graph.steps:
+            operator = step.operator
+            done = {
+                (index, tensor)
+                for tensor in (*operator.inputs, *operator.outputs)
+                if tensor not in kept and (subgraph.consumers(tensor) or (-1,))[-1] <= operator.index
+            }
+            for tensor in operator.outputs:
+                for victim in self._write((index, tensor), live):
+                    yield from self._judge(step, (index, tensor), victim, victim in done)
+            for callee in callees(operator, len(self.program.subgraphs)):
+                yield from self._run(callee, live)
+            for key in done:
+                live.pop(key, None)
+
+    def _write(self, key: Key, live: dict[Key, range]) -> list[Key]:
+        """Put a tensor in use, and return those that it lands on."""
+        if (span := self.spans.get(key)) is None:
+            return []
+        live[key], start, stop = span, span.start, span.stop
+        return [
+            other for other, used in live.items() if used.start < stop and start < used.stop and other != key
+        ]
+
+    def _judge(self, step: Step, output: Key, victim: Key, is_last_read: bool) -> Iterator[Finding]:
+        message = f"{title(step)} writes {self._name(output)} over {self._name(victim)}"
+        distance = self.spans[victim].start - self.spans[output].start
+        positions = [p for p, tensor in enumerate(step.operator.inputs) if (step.subgraph, tensor) == victim]
+        if keeps_bytes(step) and positions == [0] and distance == 0:
+            return
+        if not is_last_read or not positions:
+            yield Finding(f"{message}, which is still needed", True)
+        elif not is_unresolved_custom_op(
+            step.registration
+        ):  # an accelerator's compiler knows its own operator
+            leads = [lead(step, position) for position in positions]
+            safe = all(needed is not None and distance >= needed for needed in leads)
+            yield Finding(message if safe else f"{message} before it has finished reading it", not safe)
+
+    def _name(self, key: Key) -> str:
+        name = printable(self.program.subgraphs[key[0]].tensors[key[1]].name, 40)
+        return f"tensor {key[1]} '{name}'" + (f" of subgraph {key[0]}" if key[0] else "")

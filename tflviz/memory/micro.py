@@ -1,0 +1,122 @@
+"""How TensorFlow Lite Micro fills the head of its arena."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from tflviz.core import DataType, bytes_required, limits
+from tflviz.kernels import Program
+from tflviz.model import Operator, TensorInfo
+
+from .buffers import NEVER, START, Buffer, Moment, Needs, columns, end_roles, scratch_buffers, tensor_buffer
+from .placing import first_fit, place
+
+ALIGNMENT = 16
+Key = tuple[int, int]  #: A subgraph and a tensor in it.
+_CALLS = {
+    "IF": ("then_subgraph_index", "else_subgraph_index"),
+    "WHILE": ("cond_subgraph_index", "body_subgraph_index"),
+    "CALL_ONCE": ("init_subgraph_index",),
+}
+
+
+def tensor_bytes(tensor: TensorInfo) -> int:
+    """Micro gives a resource handle 4 bytes, and does not pack int4 outside the file."""
+    if tensor.dtype is DataType.RESOURCE:
+        return bytes_required(DataType.INT32, tensor.shape)
+    if not tensor.dtype.bits:
+        return 0
+    return bytes_required(tensor.dtype if tensor.dtype.bits >= 8 else DataType.INT8, tensor.shape)
+
+
+def callees(operator: Operator, subgraphs: int) -> list[int]:
+    """The subgraphs that Micro runs inside an operator, in the order in which it plans them."""
+    named = (operator.options.get(option, -1) for option in _CALLS.get(operator.builtin, ()))
+    return [index for index in named if 0 <= index < subgraphs]
+
+
+class Lifetimes:
+    """When each tensor is first and last used. A called subgraph's moments lie inside its caller's."""
+
+    def __init__(self, program: Program, root: int) -> None:
+        self.subgraphs = program.subgraphs
+        self.moments: list[Moment] = []
+        self.tensors: dict[Key, tuple[int, int]] = {}
+        self.operators: dict[Key, tuple[int, int]] = {}
+        self._visit(root, None, 0)
+
+    def _visit(self, index: int, caller: int | None, depth: int) -> None:
+        limits.check("nesting", depth, f"the depth of the calls that reach subgraph {index}")
+        graph = self.subgraphs[index]
+        self._use(index, graph.inputs, writes=True)
+        for operator in graph.operators:
+            outermost = operator.index if caller is None else caller
+            self._tick(Moment(index, operator.index, operator.name, outermost))
+            began, _ = self.operators.get((index, operator.index), (self._now, 0))
+            self._use(index, operator.outputs, writes=True)
+            for callee in callees(operator, len(self.subgraphs)):
+                self._tick(Moment(callee, None, f"into subgraph {callee}", outermost))
+                self._visit(callee, outermost, depth + 1)
+            self._use(index, (*operator.inputs, *operator.outputs), writes=False)
+            self.operators[index, operator.index] = began, self._now
+        self._use(index, graph.outputs, writes=True)
+
+    @property
+    def _now(self) -> int:
+        return START + len(self.moments)
+
+    def _tick(self, moment: Moment) -> None:
+        self.moments.append(moment)
+        limits.check("operators", len(self.moments), "the operators, counting each call of a subgraph")
+
+    def _use(self, subgraph: int, tensors: Sequence[int], writes: bool) -> None:
+        for tensor in tensors:
+            first, _ = self.tensors.get((subgraph, tensor), (NEVER, NEVER))
+            self.tensors[subgraph, tensor] = self._now if writes and first == NEVER else first, self._now
+
+
+def needs(program: Program, root: int = 0, pinned: Mapping[Key, int] | None = None) -> Needs:
+    """Every subgraph's tensors by index, then the scratch buffers. Inputs die at their last reader."""
+    times = Lifetimes(program, root)
+    tensors, scratch = [], []
+    unknown = [str(problem).partition(". ")[0].rstrip(".") for problem in program.problems]
+    for graph in program.subgraphs:
+        ends = end_roles(graph) if graph.index == root else {}
+        # VAR_HANDLE points its output at its own state while it prepares.
+        handles = {i for op in graph.operators if op.builtin == "VAR_HANDLE" for i in op.outputs}
+        for tensor in graph.tensors:
+            key = graph.index, tensor.index
+            in_tail = tensor.is_variable and key not in (pinned or {})
+            if not (tensor.is_constant or in_tail or tensor.index in handles) and (
+                size := tensor_bytes(tensor)
+            ):
+                first, last = times.tensors.get(key, (NEVER, NEVER))
+                tensors.append(tensor_buffer(graph, tensor.index, size, first, last, ends))
+        for step in program.graph(graph.index).steps:
+            first, last = times.operators.get((graph.index, step.operator.index), (NEVER, NEVER))
+            scratch += scratch_buffers(step, first, last, unknown)
+    if any(b.first == NEVER for b in scratch):
+        unknown.append(
+            "the scratch memory of subgraphs that nothing calls, whose size Micro leaves undefined"
+        )
+    unknown += [f"'{b.label}', whose size overflows Micro's 32-bit int" for b in tensors if b.size >= 1 << 31]
+    return Needs([*tensors, *scratch], times.moments, unknown)
+
+
+def arrange(buffers: Sequence[Buffer], pinned: Mapping[Key, int] | None = None) -> list[Buffer]:
+    """Micro's greedy planner: pinned tensors first, then the largest first, each as low as it fits."""
+    sizes, first, last = columns(buffers, ALIGNMENT)
+    order = np.argsort(sizes, kind="stable")[::-1].tolist()  # of two equal sizes, the later goes first
+    pinned = pinned or {}
+    pins = {
+        i: pinned[b.subgraph, b.tensor]
+        for i, b in enumerate(buffers)
+        if b.tensor is not None and (b.subgraph, b.tensor) in pinned
+    }
+    offsets = place(sizes, first, last, order, first_fit, pins).tolist()
+    return [
+        b._replace(offset=offset, padding=-b.size % ALIGNMENT)
+        for b, offset in zip(buffers, offsets, strict=True)
+    ]

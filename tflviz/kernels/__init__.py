@@ -1,12 +1,19 @@
 """The operators, one file per family, and what prepares a model to run them. Start with `contract.py`."""
 
 from . import (  # noqa: F401 (importing a family registers its operators)
+    activations,
+    arithmetic,
     convolution,
     fully_connected,
     join,
     pad,
+    pooling,
+    quantize,
     rearrange,
+    reductions,
     reshape,
+    sigmoids,
+    softmax,
 )
 from .builtin_data import builtin_data_size
 from .choices import CHOICES, RUNTIME_NAMES, Choices, choices_of

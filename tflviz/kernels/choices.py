@@ -15,6 +15,11 @@ class Choices(NamedTuple):
     dense_rounding: str = "double"  #: The same for FULLY_CONNECTED.
     accumulator_bits: int | None = None  #: A narrower accumulator than the real one, to see what it would do.
     trusts_stored_shapes: bool = True  #: Micro never recomputes an output's shape.
+    shifts_powers_of_two: bool = False  #: Whether int16 ADD and SUB only shift when their scales allow it.
+    sigmoids_from_floats: bool = False  #: Whether 8-bit LOGISTIC and TANH use float32, or fixed point.
+    relu6_rescales: bool = False  #: Micro's RELU6 ignores its output's scale.
+    hard_swish_ratio_type: str = "float64"  #: The type in which HARD_SWISH divides its scales.
+    softmax_table_type: str = "float32"  #: The type in which int16 SOFTMAX fills its tables.
 
     def but(self, **changes: Any) -> Choices:
         """These choices with some changed. `rounding` applies to FULLY_CONNECTED too."""
@@ -38,6 +43,11 @@ CHOICES = {
         runtime="litert",
         dense_rounding="float64",
         trusts_stored_shapes=False,
+        shifts_powers_of_two=True,
+        sigmoids_from_floats=True,
+        relu6_rescales=True,
+        hard_swish_ratio_type="float32",
+        softmax_table_type="float64",
     ),
 }
 RUNTIME_NAMES = {"micro": "Micro", "litert": "LiteRT"}

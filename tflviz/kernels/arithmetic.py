@@ -1,0 +1,157 @@
+"""ADD, SUB and MUL, with broadcasting and a fused activation."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tflviz.core import Array, rounding_shift
+
+from .contract import Node, Prepared
+from .elementwise import QUANTIZED, Requantizer, Rescaler, binary, require_symmetric, tabulated_pairs
+from .registry import kernel
+from .stages import activation_range, centre, clamp
+from .tables import power_of_two
+
+
+class Plain:
+    """Floats, or integers that stand for themselves: `combine`, then clamp to `bounds`."""
+
+    def __init__(self, op: Node, combine: np.ufunc) -> None:
+        self.combine, self.bounds, self.dtype = combine, activation_range(op), op.output().dtype
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        return clamp(self.combine(a, b), self.bounds, self.dtype)
+
+
+class QuantizedSum:
+    """Codes of two scales cannot be added. Both are first brought to one much finer `common_scale`."""
+
+    def __init__(self, op: Node, combine: np.ufunc) -> None:
+        self.inputs, self.combine = (op.input(0), op.input(1)), combine
+        self.left_shift = 15 if op.output().dtype == "int16" else 20
+        twice_largest = 2 * max(x.scale for x in self.inputs)
+        self.common_scale = twice_largest / 2**self.left_shift
+        self.input_rescales = [Rescaler(op, x.scale / twice_largest) for x in self.inputs]
+        self.requantize = Requantizer(op, self.common_scale / op.output().scale, activation_range(op))
+
+    def align(self, position: int, codes: Array) -> Array:
+        """One input's codes on the common scale."""
+        return self.input_rescales[position](centre(codes, self.inputs[position]) << self.left_shift)
+
+    def accumulate(self, a: Array, b: Array) -> Array:
+        return np.asarray(self.combine(self.align(0, a), self.align(1, b)))
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        return self.requantize(self.accumulate(a, b))
+
+
+class ShiftedSum:
+    """When all three int16 scales are powers of two, `right_shifts` bring the inputs to the output's."""
+
+    def __init__(self, op: Node, combine: np.ufunc, right_shifts: list[int]) -> None:
+        op.require(
+            min(right_shifts) == 0 and max(right_shifts) < 32,
+            "with scales that are all powers of two, the output must have the larger of the inputs' scales",
+        )
+        self.combine, self.right_shifts, self.bounds = combine, right_shifts, activation_range(op)
+
+    def align(self, position: int, codes: Array) -> Array:
+        return rounding_shift(codes, self.right_shifts[position])
+
+    def accumulate(self, a: Array, b: Array) -> Array:
+        return np.asarray(self.combine(self.align(0, a), self.align(1, b)))
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        return np.asarray(self.accumulate(a, b).clip(*self.bounds), np.int16)
+
+
+class QuantizedProduct:
+    """The product of two centred codes has the product of their scales."""
+
+    def __init__(self, op: Node) -> None:
+        a, b = self.inputs = op.input(0), op.input(1)
+        self.requantize = Requantizer(op, a.scale * b.scale / op.output().scale, activation_range(op))
+
+    def accumulate(self, a: Array, b: Array) -> Array:
+        return np.asarray(centre(a, self.inputs[0]) * centre(b, self.inputs[1]))
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        return self.requantize(self.accumulate(a, b))
+
+
+@kernel(
+    "ADD",
+    micro="float32 int8 int16 int32",
+    litert="float32 float16 int8 uint8 int16 int32 int64",
+    pattern="elementwise",
+    in_place="writer",
+    overlap=True,
+)
+def add(op: Node) -> Prepared:
+    """a + b."""
+    return _sum(op, np.add)
+
+
+@kernel(
+    "SUB",
+    micro="float32 int8 int16 int32",
+    litert="float32 int8 uint8 int16 int32 int64",
+    pattern="elementwise",
+    in_place="writer",
+    overlap=True,
+)
+def subtract(op: Node) -> Prepared:
+    """a - b."""
+    return _sum(op, np.subtract)
+
+
+@kernel(
+    "MUL",
+    micro="float32 int8 int16 int32",
+    litert="float32 float16 complex64 int8 uint8 int16 int32 uint32 int64",
+    missing="int16>int8|uint8",
+    pattern="elementwise",
+    in_place="writer",
+    overlap=True,
+)
+def multiply(op: Node) -> Prepared:
+    """a * b."""
+    if op.output().dtype == "complex64":
+        op.require(
+            op.option("fused_activation_function", "NONE") == "NONE", "complex numbers cannot be clamped"
+        )
+        return binary(op, np.multiply)
+    if _is_plain(op):
+        return binary(op, plain := Plain(op, np.multiply), plain)
+    require_symmetric(op, op.input(0), op.input(1), op.output())
+    stages = QuantizedProduct(op)
+    return binary(op, tabulated_pairs(stages, op.output().dtype), stages)
+
+
+def _is_plain(op: Node) -> bool:
+    y = op.output()
+    takes_plain_int16 = op.runtime == "litert" and op.name != "SUB"
+    return y.dtype not in QUANTIZED or (y.dtype == "int16" and y.quantization is None and takes_plain_int16)
+
+
+def _sum(op: Node, combine: np.ufunc) -> Prepared:
+    a, b, y = op.input(0), op.input(1), op.output()
+    if y.dtype == "int32":
+        op.require(not (a.quantization or b.quantization), "its int32 inputs must not be quantized", "micro")
+    if _is_plain(op):
+        return binary(op, plain := Plain(op, combine), plain)
+    require_symmetric(op, a, b, y, on="litert")
+    if y.dtype == "int16" and op.choices.shifts_powers_of_two and op.option("pot_scale_int16", False):
+        *inputs, output = exponents = [e for x in (a, b, y) if (e := power_of_two(x.scale)) is not None] or [
+            0
+        ]
+        if len(exponents) == 3:
+            return binary(op, shifted := ShiftedSum(op, combine, [output - e for e in inputs]), shifted)
+    stages = QuantizedSum(op, combine)
+    ratio = stages.requantize.rescale.ratio
+    op.require(
+        ratio < 1 or (ratio > 1 and op.runtime == "litert" and op.name == "SUB"),
+        f"its output's scale {y.scale:.3g} is so much finer than its inputs' that the runtime aborts. "
+        "Calibrate with data on which this output is not constant",
+    )
+    return binary(op, tabulated_pairs(stages, y.dtype), stages)

@@ -1,0 +1,96 @@
+"""QUANTIZE and DEQUANTIZE: between real numbers and codes, and from one grid of codes to another."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tflviz.core import Array, Quantization, RefusedError, UnsupportedError
+
+from .contract import Node, Operand, Prepared
+from .elementwise import Requantizer, require_inputs, require_symmetric, unary
+from .registry import kernel
+from .stages import centre, clamp
+
+
+class FloatToCodes:
+    """Divide by the scale, round and add the zero point (`quantization.codes`), then clamp to `bounds`."""
+
+    def __init__(self, y: Operand) -> None:
+        self.quantization, self.dtype, self.bounds = _behind_sample_axis(y), y.dtype, y.dtype.range
+
+    def __call__(self, real: Array) -> Array:
+        codes = self.quantization.codes(real)
+        if not np.abs(codes).max(initial=0) < 2**31:
+            self._refuse_undefined(codes[~(np.abs(codes) < 2**31)])
+        return clamp(codes, self.bounds, self.dtype)
+
+    def _refuse_undefined(self, codes: Array) -> None:
+        # C's cast of these is undefined. A board saturates; x86 gives INT32_MIN, which a negative zero
+        # point wraps to the top. Only where the two agree is there an answer.
+        if not np.all(codes[:, None] * np.where(self.quantization.zero_points < 0, 1, -1) > 0):
+            raise RefusedError(
+                "its input holds NaN or a value beyond 2**31 steps, whose code depends on the processor. "
+                "Look for an overflow or a division by zero before it"
+            )
+
+
+class CodesToCodes:
+    """Subtract the input's zero point, then `requantize`."""
+
+    def __init__(self, op: Node, bounds: tuple[float, float] | None = None) -> None:
+        self.input = op.input()
+        self.requantize = Requantizer(op, self.input.scale / op.output().scale, bounds)
+
+    def accumulate(self, codes: Array) -> Array:
+        return centre(codes, self.input)
+
+    def __call__(self, codes: Array) -> Array:
+        return self.requantize(self.accumulate(codes))
+
+
+@kernel(
+    "QUANTIZE",
+    micro="float32|int32>int8|int16 int8>int8|uint8|int16|int32 uint8>int8 int16>int8|int16|int32",
+    litert="float32|int8|uint8>int8|uint8|int16 int16>int8|int16|int32 int32>int8|int16",
+    missing="float32>int4|uint4",
+    pattern="elementwise",
+    overlap=True,
+)
+def quantize(op: Node) -> Prepared:
+    """round(real / scale) + zero point, from floats or from other codes."""
+    x, y = op.input(), op.output()
+    if x.dtype == "float32":
+        op.require(not (y.quantization and y.quantization.per_channel), f"{y} needs one scale", "micro")
+        return unary(op, from_floats := FloatToCodes(y), from_floats)
+    if x.dtype == y.dtype:
+        require_symmetric(op, x, y, on="litert")
+    return unary(op, stages := CodesToCodes(op), stages)
+
+
+@kernel(
+    "DEQUANTIZE",
+    micro="int8|uint8|int16>float32",
+    litert="float16|int2|int4|uint4|int8|uint8|int16>float32",
+    pattern="elementwise",
+    overlap=True,
+)
+def dequantize(op: Node) -> Prepared:
+    """(code - zero point) * scale. A float16 is only widened."""
+    x = op.input()
+    if x.dtype == "float16":
+        return unary(op, lambda halves: halves.astype(np.float32))
+    require_symmetric(op, x, on="litert")
+    require_inputs(op, 1)
+    quantization = _behind_sample_axis(x)
+    if not quantization.per_channel:
+        return unary(op, quantization.dequantize)
+    op.require(op.runtime == "litert" and x.dtype != "int16", f"{x} needs one scale, not one per channel")
+    return Prepared([x.shape], quantization.dequantize, batched=True)
+
+
+def _behind_sample_axis(operand: Operand) -> Quantization:
+    if operand.info.quantization_scheme:
+        raise UnsupportedError(f"tflviz does not compute the quantization scheme of {operand}")
+    if (stored := operand.quantization) is None:
+        raise RefusedError(f"{operand} has no scale and zero point")
+    return Quantization(stored.scales, stored.zero_points, stored.axis + 1) if stored.per_channel else stored

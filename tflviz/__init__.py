@@ -5,8 +5,35 @@ from typing import TYPE_CHECKING, Any
 
 from .core import DataType, Error, Quantization, limits
 from .model import Builder, Model, load
-from .runtime import Trace, predict, run
+from .runtime import Interpreter, SignatureRunner, Tensor, Trace, predict, run
 from .samples import sample
+
+if TYPE_CHECKING:
+    from .analysis import check, compare, diagnose
+    from .memory import plan
+    from .widgets import show
+
+__all__ = [
+    "Builder",
+    "DataType",
+    "Error",
+    "Interpreter",
+    "Model",
+    "Quantization",
+    "SignatureRunner",
+    "Tensor",
+    "Trace",
+    "check",
+    "compare",
+    "diagnose",
+    "limits",
+    "load",
+    "plan",
+    "predict",
+    "run",
+    "sample",
+    "show",
+]
 
 # Loaded on first use, so that a script which only runs a model starts quickly.
 _LAZY = {
@@ -24,3 +51,7 @@ def __getattr__(name: str) -> Any:
     if name in ("analysis", "course", "memory", "views", "widgets"):
         return import_module(f".{name}", __name__)
     raise AttributeError(f"module 'tflviz' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})

@@ -12,6 +12,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+import numpy as np
+
 from tflviz.core import Array, RefusedError, Shape, bytes_required, printable
 from tflviz.model import Operator, TensorInfo
 
@@ -33,6 +35,10 @@ class Operand:
         self.shape = shape  #: As inferred, which need not be what the file stores.
         self.folded = folded  #: Its values, if they follow from constants and shapes alone.
         self.settled = settled  #: False if only running tells the shape; `shape` is then the file's.
+
+    @property
+    def name(self) -> str:
+        return self.info.name
 
     @property
     def rank(self) -> int:
@@ -83,6 +89,17 @@ class ValueNeeded(Exception):
     """Raised by `Node.value` to put off preparing until the model runs."""
 
 
+class SamplesDiffer(Exception):
+    """Samples that ran together need different shapes or paths. `predict` then runs them one by one."""
+
+
+def shared(values: Array) -> Array:
+    """The values that all samples have in common, without the sample axis."""
+    if len(values) > 1 and (values != values[:1]).any():
+        raise SamplesDiffer
+    return values[0, ...]
+
+
 class Node:
     """One operator, with everything that its kernel may ask about."""
 
@@ -93,13 +110,14 @@ class Node:
         outputs: Sequence[Operand],
         intermediates: Sequence[Operand],
         choices: Choices,
-        subgraph: Callable[[int, Sequence[Shape]], Graph],
+        subgraph: Callable[[int, Sequence[Shape] | None], Graph],
     ) -> None:
         self.operator, self.name, self.options = operator, operator.name, operator.options
         self.inputs, self.outputs, self.intermediates = inputs, outputs, intermediates
         self.choices, self.runtime = choices, choices.runtime
         self.subgraph = subgraph  #: Prepares the subgraph of this index for inputs of these shapes.
         self.asked: set[int] = set()  #: The inputs whose values the preparation depends on.
+        self.actual: Sequence[Array | None] = ()  #: One sample's inputs, while preparing as the model runs.
 
     def optional(self, position: int) -> Operand | None:
         """An input, or None if the model leaves it out."""
@@ -125,6 +143,8 @@ class Node:
         If the model computes them as it runs, the operator is prepared then, and again when they change.
         """
         operand = self.input(position)
+        if self.actual and position not in self.asked:  # a copy, because the arena will reuse these bytes
+            operand.folded = np.array(self.actual[position])
         self.asked.add(position)
         if operand.folded is None and not operand.is_constant:
             raise ValueNeeded
@@ -148,7 +168,7 @@ class State(Protocol):
     variables: dict[Any, Any]  #: Resource variables and the like, under keys of the kernels' choosing.
 
     def call(self, subgraph: int, inputs: Sequence[Array]) -> list[Array]:
-        """Run a subgraph on one sample."""
+        """Run a subgraph. Its inputs and outputs have a leading sample axis."""
 
 
 class Prepared(NamedTuple):

@@ -11,6 +11,7 @@ import numpy as np
 from tflviz.core import Array, DataType
 
 from .contract import Node, Operand, Prepared
+from .hybrid import require_symmetric_weights
 from .registry import kernel
 from .weight_rules import is_hybrid, unpacked_weights
 from .weighted import Weighted
@@ -100,6 +101,7 @@ def _conv_scratch(op: Node) -> list[int]:
     "CONV_2D",
     micro="float32 int8 int8*int4 int16*int8",
     litert="float32 int8 uint8 int8*int4 int16*int8 int16*int4 float32*int8 float32*int4",
+    missing="float32*uint8",
     weights=1,
     scratch=_conv_scratch,
     pattern="window",
@@ -119,6 +121,8 @@ def conv_2d(op: Node) -> Prepared:
     op.require(
         groups == 1 or layer.asymmetric or not layer.is_hybrid, "hybrid groups need one scale per channel"
     )
+    if layer.is_hybrid and not layer.asymmetric:
+        require_symmetric_weights(op, weights)
     return layer.prepared()
 
 
@@ -148,7 +152,12 @@ def depthwise_conv_2d(op: Node) -> Prepared:
     op.require(
         stated == multiplier, f"its depth_multiplier is {stated}, but the shapes say {multiplier}", on="micro"
     )
-    return Depthwise(op, x, windows).prepared()
+    layer = Depthwise(op, x, windows)
+    if layer.is_hybrid and weights.quantization:
+        op.require(
+            len(weights.quantization.scales) == layer.channels, "hybrid weights need one scale per channel"
+        )
+    return layer.prepared()
 
 
 def _transpose_scratch(op: Node) -> list[int]:

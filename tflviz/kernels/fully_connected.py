@@ -5,6 +5,7 @@ from typing import Any
 from tflviz.core import Array, UnsupportedError
 
 from .contract import Node, Prepared
+from .hybrid import require_symmetric_weights
 from .registry import kernel
 from .weight_rules import is_hybrid, unpacked_weights
 from .weighted import Weighted
@@ -27,7 +28,9 @@ def _scratch(op: Node) -> list[int]:
 @kernel(
     "FULLY_CONNECTED",
     micro="float32 int8 int8*int4 int16*int8",
-    litert="float32 int8 uint8 int8*int4 int16*int8 int16*int4 float32*int8 float32*int4",
+    litert="float32 int8 uint8 int8*int4 int16*int8 int16*int4 float32*int8 float32*int4 "
+    "int8*int2 int16*int2 float32*int2",
+    missing="int16 uint8>int16 int8>int16 float32*uint8",
     weights=1,
     scratch=_scratch,
     pattern="row",
@@ -49,4 +52,6 @@ def fully_connected(op: Node) -> Prepared:
         op.require(x.shape[-1:] == (depth,), f"the last axis of {x} must be {depth} long")
     layer = Dense(op, x, 2, (depth,), (*x.shape[:-1], units) if op.option("keep_num_dims") else shape)
     layer.asymmetric = bool(op.option("asymmetric_quantize_inputs"))
+    if layer.is_hybrid:
+        require_symmetric_weights(op, weights)
     return layer.prepared()

@@ -4,6 +4,8 @@ import numpy as np
 
 from tflviz.core import Array, round_half_away
 
+from .contract import Node, Operand
+
 
 def quantize_rows(rows: Array, asymmetric: bool) -> tuple[Array, Array]:
     """Each row along the last axis on a grid of its own: (codes minus their zero point, scales), all float32.
@@ -22,3 +24,11 @@ def quantize_rows(rows: Array, asymmetric: bool) -> tuple[Array, Array]:
     zero_point = round_half_away(np.where(from_low, -128 - low / step, 127 - high / step)).clip(-128, 127)
     zero_point, scale = zero_point.astype(np.float32), step.astype(np.float32)
     return round_half_away(zero_point + rows * (1 / scale)).clip(-128, 127) - zero_point, scale
+
+
+def require_symmetric_weights(op: Node, weights: Operand) -> None:
+    """LiteRT's hybrid matrix product negates weights in 8 bits, where -(-128) is -128 again."""
+    lowest = np.min(np.asarray(weights.value), initial=0)
+    op.require(
+        lowest > -128, f"{weights} holds -128, which it would silently get wrong. Weights must be within ±127"
+    )

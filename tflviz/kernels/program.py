@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tflviz.core import Error, ModelError, Shape, limits
+from tflviz.core import Error, ModelError, Shape, UnsupportedError, limits
 from tflviz.model import Model, Subgraph
 
 from .choices import Choices, choices_of
@@ -81,6 +81,8 @@ class Graph:
             return
         if self.nbytes + step.prepared.workspace > limits.run_bytes or self.work > limits.work:
             return  # running will refuse
+        if step.nbytes > (1 << 20) + 16 * sum(x.nbytes for x in reads if x):
+            return  # a TILE or FILL of a few bytes must not make looking at a model allocate gigabytes
         try:
             with np.errstate(all="ignore"):
                 outputs = step.run([x and np.asarray(x.value)[None] for x in reads])
@@ -115,10 +117,15 @@ class Program:
             file_problems(model, choices.runtime)
         )  #: Why the runtime would not load the file.
         self._graphs: dict[object, Graph] = {}
+        self._callers: list[int] = []  # the subgraphs being prepared, outermost first
+        self._size = sum(1 + len(subgraph.operators) for subgraph in self.subgraphs)
+        self._allowance = 0  # how many more operators that may prepare
 
     def graph(self, index: int = 0, shapes: Sequence[Shape] | None = None, *, depth: int = 0) -> Graph:
         """A subgraph prepared for inputs of these shapes, by default the file's."""
         limits.check("nesting", depth, "the depth of subgraphs that call subgraphs")
+        if not 0 <= index < len(self.subgraphs):
+            raise ModelError(f"there is no subgraph {index}. The file is damaged: export it again.")
         subgraph = self.subgraphs[index]
         if shapes is None:
             shapes = [subgraph.tensors[i].shape for i in subgraph.inputs]
@@ -128,12 +135,32 @@ class Program:
         if key not in self._graphs:
             if len(self._graphs) > 2 * len(self.subgraphs) + 4:  # a loop's shapes may change without end
                 del self._graphs[next(iter(self._graphs))]
-            self._graphs[key] = Graph(self, subgraph, shapes, depth)
+            self._graphs[key] = self._prepare(subgraph, shapes, depth)
         return self._graphs[key]
 
-    def errors(self, index: int = 0) -> list[Error]:
+    def _prepare(self, subgraph: Subgraph, shapes: Sequence[Shape], depth: int) -> Graph:
+        if subgraph.index in self._callers:
+            raise ModelError(f"subgraph {subgraph.index} calls itself. The file is damaged: export it again.")
+        if not self._callers:
+            self._allowance = 2000 + 4 * self._size
+        self._allowance -= 1 + len(subgraph.operators)
+        if self._allowance < 0:  # each level of calls can double the number of different shapes
+            raise UnsupportedError(
+                "its subgraphs call each other with too many different shapes. Inline them."
+            )
+        self._callers.append(subgraph.index)
+        try:
+            return Graph(self, subgraph, shapes, depth)
+        finally:
+            self._callers.pop()
+
+    def errors(self, index: int = 0, shapes: Sequence[Shape] | None = None) -> list[Error]:
         """Every reason, known before running, why a subgraph cannot run."""
-        return [*self.problems, *(error for graph in self.graph(index).walk() for error in graph.errors)]
+        graphs = list(self.graph(index, shapes).walk())
+        if self.choices.runtime == "micro":  # which prepares every subgraph, called or not
+            called = {graph.subgraph.index for graph in graphs}
+            graphs += [self.graph(other.index) for other in self.subgraphs if other.index not in called]
+        return [*self.problems, *(error for graph in graphs for error in graph.errors)]
 
 
 _programs: WeakKeyDictionary[Model, dict[Choices, Program]] = WeakKeyDictionary()

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from time import monotonic
 from typing import Any
 
 import numpy as np
 
-from tflviz.core import Array, InputError
+from tflviz.core import Array, InputError, Shape
 from tflviz.inputs import read_batches, read_inputs
 from tflviz.kernels import REGISTRY, Graph, prepare
 from tflviz.model import ModelSource, load
 
-from .session import Session, choose_program
+from .session import Session, choose_program, resized_graph
 from .trace import Trace
 
 CHUNK_ELEMENTS = 1 << 16  # in a chunk's largest tensor: enough to hide Python's overhead, and still in cache
@@ -25,6 +25,7 @@ def run(
     *inputs: Any,
     runtime: str | None = None,
     values: str | None = None,
+    shapes: Sequence[Shape] | None = None,
     kernels: Mapping[str, Callable[..., Any]] | None = None,
     choices: Mapping[str, Any] | None = None,
     **file_options: Any,
@@ -36,12 +37,16 @@ def run(
         inputs: An array or a file for each of the model's inputs.
         runtime: "micro" or "litert". By default Micro, if it can run the model.
         values: "real" or "stored", for integers that could be either.
+        shapes: Other shapes for the inputs than the file's. Only LiteRT can resize.
         kernels: Your own functions by operator name, each called as `function(op, *input_arrays)`.
         choices: Other arithmetic than the runtime's, such as `{"rounding": "single"}`.
         file_options: How to read an input file, such as `scaling="0..1"` for an image.
     """
     model = load(model)
-    program = choose_program(model, runtime)
+    if shapes is None or [tuple(shape) for shape in shapes] == [model.tensors[i].shape for i in model.inputs]:
+        program, shapes = choose_program(model, runtime), None
+    else:
+        program = prepare(model, runtime or "litert")
     if choices:
         program = prepare(model, program.choices.but(**choices))
     for name in kernels or ():
@@ -49,9 +54,10 @@ def run(
             raise InputError(
                 f"{name!r} is not an operator. Use its name as the model prints it, such as 'CONV_2D'."
             )
-    given = read_inputs(inputs, [model.tensors[i] for i in model.inputs], values=values, **file_options)
-    computed = Session(program, kernels).compute(program.graph(), [x.array[None] for x in given])
-    return Trace(model, program, given, computed, swapped=tuple(kernels or ()))
+    graph = program.graph() if shapes is None else resized_graph(program, 0, shapes)
+    given = read_inputs(inputs, [graph.tensors[i] for i in model.inputs], values=values, **file_options)
+    computed = Session(program, kernels).compute(graph, [x.array[None] for x in given])
+    return Trace(model, program, graph, given, computed, swapped=tuple(kernels or ()))
 
 
 def predict(
@@ -71,18 +77,16 @@ def predict(
     program = choose_program(model, runtime)
     graph = program.graph()
     given = read_batches(batches, [model.tensors[i] for i in model.inputs], values=values, **file_options)
-    counts = [len(batch) for batch in given]
-    if len(set(counts)) != 1:
-        raise InputError(f"predict needs equally many samples for each input, but got {counts}.")
+    count = len(given[0]) if given else 1
     outputs = [graph.tensors[i] for i in model.outputs]
     results = [np.empty((0, *y.shape), y.dtype.numpy) for y in outputs]
-    for start, stop in _chunks(counts[0], chunk_size(graph), progress):
+    for start, stop in _chunks(count, chunk_size(graph), progress):
         session = Session(program)
         computed = session.compute(graph, [batch[start:stop] for batch in given], stop - start)
         for position, y in enumerate(outputs):
             chunk = session.read(graph, y, computed)
             if start == 0:
-                results[position] = np.empty((counts[0], *chunk.shape[1:]), chunk.dtype)
+                results[position] = np.empty((count, *chunk.shape[1:]), chunk.dtype)
             if chunk.shape[1:] != results[position].shape[1:]:
                 raise InputError(
                     f"the shape of {y} differs between samples, so they cannot be stacked. Use `run`."

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tflviz.core import Array, DataType, limits
+from tflviz.core import Array, DataType, Error, InputError, RefusedError, Shape, limits
 from tflviz.kernels import Graph, Operand, Program, Step, prepare
 from tflviz.model import Model
 
@@ -16,19 +16,43 @@ from .swap import run_swapped
 Values = dict[int, Array]  #: Tensors by index, each with a leading sample axis.
 
 
-def choose_program(model: Model, runtime: str | None, subgraph: int = 0) -> Program:
+def choose_program(model: Model, runtime: str | None) -> Program:
     """The model prepared for the named runtime; with none named, for Micro if it can run it, else LiteRT."""
     errors = []
     for name in ["micro", "litert"] if runtime is None else [runtime]:
         program = prepare(model, name)
-        if not (found := program.errors(subgraph)):
+        if not (found := program.errors() or _carried_plan_errors(model, name)):
             return program
         errors.append(found[0])
-    reasons = {
-        str(error).replace("on Micro", "on Micro or LiteRT").replace("on LiteRT", "on Micro or LiteRT"): error
-        for error in errors
-    }
-    raise type(errors[-1])(next(iter(reasons)) if len(reasons) < len(errors) else "\n".join(map(str, errors)))
+    first, last = str(errors[0]), str(errors[-1])
+    if len(errors) > 1 and first.replace("on Micro", "on LiteRT") == last:
+        raise type(errors[-1])(first.replace("on Micro", "on Micro or LiteRT"))
+    raise type(errors[-1])("\n".join(map(str, errors))) from errors[-1].__cause__
+
+
+def _carried_plan_errors(model: Model, runtime: str) -> list[Error]:
+    if runtime != "micro" or "OfflineMemoryAllocation" not in model.metadata:
+        return []
+    from tflviz.memory import carried_plan_problems  # only here, so that `run` starts without the planners
+
+    lead = "Micro would follow the memory plan in this file, and go wrong"
+    return [
+        RefusedError(f"{lead}: {problem.rstrip('.')}. Plan it again.")
+        for problem in carried_plan_problems(model)
+    ]
+
+
+def resized_graph(program: Program, subgraph: int, shapes: Sequence[Shape], check: bool = True) -> Graph:
+    """A subgraph prepared for inputs of these shapes. With `check`, one that cannot run raises."""
+    inputs = [program.subgraphs[subgraph].tensors[i] for i in program.subgraphs[subgraph].inputs]
+    shapes = [tuple(map(int, shape)) for shape in shapes]
+    if len(shapes) != len(inputs) or any(size < 0 for shape in shapes for size in shape):
+        raise InputError(f"the model needs {len(inputs)} input shapes with no negative size, not {shapes}.")
+    if program.choices.trusts_stored_shapes and shapes != [x.shape for x in inputs]:
+        raise RefusedError("Micro cannot resize an input. Use runtime='litert', or convert the model again.")
+    if check and (errors := program.errors(subgraph, shapes)):
+        raise errors[0].with_traceback(None)
+    return program.graph(subgraph, shapes)
 
 
 class Session:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tflviz.core import Array, Displayed, InputError, NotFoundError, as_numbers, printable
 from tflviz.inputs import Input, read_input
-from tflviz.kernels import CHOICES, RUNTIME_NAMES, Program, Step, prepare
+from tflviz.kernels import CHOICES, RUNTIME_NAMES, Graph, Program, Step, prepare
 from tflviz.model import Model
 
 from .session import Session, Values
@@ -22,11 +22,12 @@ class Trace(Displayed):
         self,
         model: Model,
         program: Program,
+        graph: Graph,
         inputs: Sequence[Input],
         values: Values,
         swapped: Sequence[str] = (),
     ) -> None:
-        self.model, self.program, self.graph = model, program, program.graph()
+        self.model, self.program, self.graph = model, program, graph
         self.runtime = program.choices.runtime  #: "micro" or "litert".
         self.inputs = inputs  #: How each input was read: its `.array`, `.description` and `.saturated` count.
         self.swapped = swapped  #: The operators that ran somebody's own function.
@@ -78,7 +79,10 @@ class Trace(Displayed):
             raise NotFoundError(
                 f"there is no operator {op!r}. This model has {len(self.graph.steps)}, counted from 0."
             )
-        graph = prepare(self.model, self.program.choices.but(**choices)).graph() if choices else self.graph
+        graph = self.graph
+        if choices:
+            program = prepare(self.model, self.program.choices.but(**choices))
+            graph = program.graph(0, [x.array.shape for x in self.inputs])
         step = graph.steps[op]
         return (
             step

@@ -1,0 +1,38 @@
+"""The folded rescale is the literal one."""
+
+import numpy as np
+import pytest
+
+from tflviz.core import FoldedRescale, rescale
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_folded_equals_literal_on_both_sides_of_every_step(seed):
+    rng = np.random.default_rng(seed)
+    exponents = rng.uniform(-32, 2, 16)
+    ratio = 2.0 ** np.where(rng.random(16) < 0.1, exponents.round(), exponents)
+    bias = (
+        (rng.normal(0, 60, 16) / ratio * rng.choice([0, 1, 1, 30], 16)).clip(-(2**27), 2**27).astype(np.int64)
+    )
+    reach = rng.choice([0, 1000, 2**20, 2**27], 16)
+    lowest, dtype = [(-128, np.int8), (0, np.uint8)][seed % 2]
+    zero_point = lowest + int(rng.integers(256))
+    bounds = [
+        (lowest, lowest + 255),
+        (zero_point, lowest + 255),
+        (zero_point, min(zero_point + 60, lowest + 255)),
+    ][seed % 3]
+    folded = FoldedRescale(ratio, bias, reach, zero_point, bounds)
+
+    # The second rounding steps near each half, moved by up to a quarter by the first.
+    steps = (np.arange(-256, 256)[:, None] + 0.5) / ratio - bias
+    moved = 0.5 / np.frexp(ratio)[0]
+    sums = np.concatenate([steps + side * moved + near for side in (-1, 0, 1) for near in (-1, 0, 1)])
+    sums = sums.round().clip(-reach, reach).astype(np.int64)
+    expected = (rescale(sums + bias, ratio) + zero_point).clip(*bounds)
+    assert folded.exact
+    np.testing.assert_array_equal(folded(sums).view(dtype), expected)
+
+
+def test_it_stands_down_where_the_accumulator_could_wrap():
+    assert not FoldedRescale(np.array([1e-8]), np.array([2**31 - 5]), np.array([10]), 0, (-128, 127)).exact

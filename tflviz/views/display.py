@@ -10,6 +10,10 @@ from .picture import Picture
 #: The name of a result's class, and the view that takes it, as "module.function" in this package.
 VIEWS: dict[str, str] = {
     # Models and runs
+    "Model": "details.model_view",
+    "TensorInfo": "details.tensor_info_view",
+    "Tensor": "details.tensor_view",
+    "Trace": "details.trace_view",
     # Memory
     # Analysis
     # Labs

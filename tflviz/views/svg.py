@@ -145,23 +145,29 @@ def text(x: float, y: float, words: object, cls: str = "", **marks: Unpack[Marks
 
 
 def image(
-    x: float, y: float, width: float, height: float, pixels: Array, cls: str = "", **marks: Unpack[Marks]
-) -> Element:
-    """uint8 pixels, [rows, columns] grey or [rows, columns, 3 or 4], stretched without smoothing."""
+    x: float, y: float, width: float, height: float, pixels: Array, cls: str = "",
+    palette: Array | None = None, **marks: Unpack[Marks],
+) -> Element:  # fmt: skip
+    """uint8 pixels, stretched without smoothing.
+
+    They are [rows, columns, 3 or 4] colours, or [rows, columns] greys or places in a `palette` of RGB rows.
+    """
     box = {"x": px(x), "y": px(y), "width": px(width), "height": px(height), "preserveAspectRatio": "none"}
-    source = "data:image/png;base64," + base64.b64encode(_png(pixels)).decode()
+    source = "data:image/png;base64," + base64.b64encode(_png(pixels, palette)).decode()
     return element("image", box | {"href": source}, cls, **marks)
 
 
-def _png(pixels: Array) -> bytes:
+def _png(pixels: Array, palette: Array | None) -> bytes:
     # Written here, because Pillow takes longer to import than a whole report takes to draw.
     rows, columns = pixels.shape[:2]
-    colour_type = {1: 0, 3: 2, 4: 6}[pixels.size // (rows * columns)]
-    scanlines = np.pad(pixels.astype(np.uint8).reshape(rows, -1), ((0, 0), (1, 0)))  # 0: no filter
+    colour_type = {1: 0 if palette is None else 3, 3: 2, 4: 6}[pixels.size // (rows * columns)]
+    scanlines = np.zeros((rows, 1 + pixels.size // rows), np.uint8)  # each begins with 0, for no filter
+    scanlines[:, 1:] = pixels.reshape(rows, -1)
     # Huffman codes without string matching come out alike from zlib and zlib-ng, as nbval needs.
     packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
     chunks = (
         b"IHDR" + struct.pack(">IIBBxxx", columns, rows, 8, colour_type),
+        *([] if palette is None else [b"PLTE" + palette.tobytes()]),
         b"IDAT" + packer.compress(scanlines.tobytes()) + packer.flush(),
         b"IEND",
     )

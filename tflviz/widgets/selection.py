@@ -23,10 +23,10 @@ class Selection:
     tensor: int | None = None  #: The one chosen, or else the operator's first output.
     index: tuple[int, ...] | None = None  #: An element of that tensor, once one was clicked.
     trace: Trace | None = None
-    why_no_trace: str = "nothing has run yet. Give an input: tflviz.show(model, x)."
+    why_no_trace: str = "nothing has run yet. Open an input above, or pass one: tflviz.show(model, x)."
     inputs: tuple[Any, ...] = ()  #: As the user gave them: arrays, paths or files.
     float_model: Model | None = None
-    #: Moves the explorer's selection: `select(operator=, tensor=, index=, tab=)`, each optional.
+    #: Moves the explorer's selection: `select(operator=, tensor=, index=, tab=, subgraph=)`, each optional.
     select: Callable[..., None] = lambda **_: None
 
     def need_trace(self) -> Trace:

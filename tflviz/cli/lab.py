@@ -1,0 +1,59 @@
+"""`tflviz lab`: copy the notebooks to a folder of the user's, and start JupyterLab there."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+TOUR = "00_tour.ipynb"
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", nargs="?", default="tflviz-notebooks", help="where your copies live (default: %(default)s)"
+    )
+    parser.add_argument("--solutions", action="store_true", help="copy the solutions too")
+    parser.epilog = "Any other option, such as --no-browser or --port=8890, goes to JupyterLab."
+    parser.set_defaults(jupyter_args=[])
+
+
+def main(args: argparse.Namespace) -> int:
+    return lab(args.folder, args.solutions, args.jupyter_args)
+
+
+def lab(folder: str | os.PathLike[str], solutions: bool = False, jupyter_args: Sequence[str] = ()) -> int:
+    """Serve the notebooks until JupyterLab is shut down. Files that are already in the folder are kept."""
+    from jupyterlab.labapp import LabApp
+
+    from tflviz.core import limits
+    from tflviz.course import hand_out
+
+    hand_out(Path(folder), solutions)
+    defaults = {
+        "ServerApp.root_dir": Path(folder).resolve(),
+        "LabApp.default_url": f"/lab/tree/{TOUR}",
+        "ContentsManager.pre_save_hook": f"{__name__}.keep_pictures",
+        # An upload is one message, and the usual limit of 10 MB would cut the connection.
+        "ServerApp.tornado_settings": {"websocket_max_message_size": limits.file_bytes},
+    }
+    given = {argument.partition("=")[0] for argument in jupyter_args}
+    ours = [f"--{name}={value}" for name, value in defaults.items() if f"--{name}" not in given]
+    LabApp.launch_instance([*ours, *jupyter_args])  # type: ignore[no-untyped-call]
+    return 0
+
+
+def keep_pictures(model: dict[str, Any], **_: Any) -> None:
+    """Before a notebook is saved, drop its references to live widgets.
+
+    The widget is gone when the kernel is, and a reference to it would hide the picture behind an error.
+    """
+    if model.get("type") == "notebook":
+        state_is_saved = "widgets" in model["content"].get("metadata", ())  # then other widgets still show
+        for cell in model["content"].get("cells", ()):
+            for output in cell.get("outputs", ()):
+                if "text/html" in output.get("data", ()) or not state_is_saved:
+                    output.get("data", {}).pop(WIDGET_VIEW, None)

@@ -1,0 +1,144 @@
+"""The explorer's top row: which model, which input, which runtime, and what came of running them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets
+
+from tflviz.core import Error, InputError, printable
+from tflviz.inputs import ChoiceError, Upload
+from tflviz.kernels import RUNTIME_NAMES
+from tflviz.model import Model, load
+from tflviz.runtime import Trace, run
+from tflviz.views.picture import Picture, paragraph, stack
+
+from .controls import buttons, dropdown, row, set_visible
+from .panel import message_view
+from .selection import Selection
+
+_QUESTIONS = {"values": "Numbers are", "dtype": "Type"}  # otherwise the keyword itself is the label
+
+
+class RunBar:
+    """Runs the model whenever a control changes, then calls `on_change`."""
+
+    def __init__(
+        self,
+        source: Model | Trace,
+        inputs: tuple[Any, ...],
+        runtime: str | None,
+        options: dict[str, Any],
+        on_change: Callable[[], None],
+    ) -> None:
+        if runtime is not None and runtime not in RUNTIME_NAMES:
+            raise InputError(f"there is no runtime {runtime!r}. Use one of {list(RUNTIME_NAMES)}.")
+        self.model = source.model if isinstance(source, Trace) else source
+        self.inputs, self._runtime, self._options, self._on_change = inputs, runtime, options, on_change
+        self.trace: Trace | None = None
+        self.problem: Error | None = None  #: Why the model did not run.
+        self.refusal: Error | None = None  #: Why the last file was not opened.
+        self.questions: dict[str, Any] = {}  #: A dropdown for each choice that the input leaves open.
+        self._quiet = False
+        self.runtime = buttons("Runtime", [(label, name) for name, label in RUNTIME_NAMES.items()])
+        self.runtime.observe(self._runtime_chosen, "value")
+        self.open_model = _upload("Open model", self._model_uploaded)
+        self.open_input = _upload("Open input", self._input_uploaded)
+        self._asking = row()
+        self.widgets = [self.open_model, self.open_input, self.runtime, self._asking]
+        if isinstance(source, Trace) and not inputs and runtime in (None, source.runtime):
+            self.trace, self.inputs, self._runtime = (
+                source,
+                tuple(x.array for x in source.inputs),
+                source.runtime,
+            )
+            self._show_controls()
+        else:
+            self.inputs = inputs or (
+                tuple(x.array for x in source.inputs) if isinstance(source, Trace) else ()
+            )
+            self._run()
+        if isinstance(self.problem, InputError) and not isinstance(self.problem, ChoiceError):
+            raise self.problem  # a mistake in the call, unlike a model that cannot run
+
+    @property
+    def why_no_trace(self) -> str:
+        return str(self.problem) if self.problem else Selection.why_no_trace
+
+    def status(self) -> Picture:
+        """What was run and how the input was read, or why nothing ran."""
+        title = f"{printable(self.model.name, 60)} ({self.model.kind})"
+        if self.trace:
+            title += f" on {self.trace.label}"
+        read = [f"Input: {given.description}" for given in self.trace.inputs[:4]] if self.trace else []
+        if not self.trace and not self.problem:
+            read = ["No input yet, so only constants have values."]
+        return stack(
+            paragraph(title, "large bold"),
+            *(paragraph(words, "muted") for words in read),
+            *(message_view(error) for error in (self.refusal, self.problem) if error),
+            gap=4,
+        )
+
+    def _run(self) -> None:
+        self.trace = self.problem = None
+        answers = {name: asked.value for name, asked in self.questions.items() if asked.value is not None}
+        try:
+            if self.inputs or not self.model.inputs:
+                self.trace = run(self.model, *self.inputs, runtime=self._runtime, **(self._options | answers))
+        except Error as error:
+            self.problem = error
+            if isinstance(error, ChoiceError) and error.option not in self.questions:
+                options = [("choose…", None), *((str(choice), choice) for choice in error.choices)]
+                asked = dropdown(_QUESTIONS.get(error.option, error.option.capitalize()), options)
+                asked.observe(lambda _: self._run_again(), "value")
+                self.questions[error.option] = asked
+        self._show_controls()
+
+    def _show_controls(self) -> None:
+        self._quiet = True
+        self.runtime.value = self.trace.runtime if self.trace else self._runtime
+        self._quiet = False
+        self._asking.children = list(self.questions.values())
+        set_visible(self._asking, bool(self.questions))
+        set_visible(self.runtime, bool(self.inputs or self.trace))
+        self.open_input.multiple = len(self.model.inputs) > 1
+        self.open_input.tooltip = "For several inputs, choose a file for each; they are taken in name order."
+
+    def _run_again(self) -> None:
+        self.refusal = None
+        self._run()
+        self._on_change()
+
+    def _runtime_chosen(self, change: Any) -> None:
+        if not self._quiet:
+            self._runtime = change["new"]
+            self._run_again()
+
+    def _model_uploaded(self, files: list[Upload]) -> None:
+        try:
+            self.model = load(files[0].content, name=files[0].name.rsplit(".", 1)[0])
+        except Error as error:
+            self.refusal = error
+            self._on_change()
+            return
+        self._runtime = None
+        self._input_uploaded([])
+
+    def _input_uploaded(self, files: list[Upload]) -> None:
+        self.inputs, self._options, self.questions = tuple(sorted(files)), {}, {}
+        self._run_again()
+
+
+def _upload(label: str, receive: Callable[[list[Upload]], None]) -> Any:
+    made = ipywidgets.FileUpload(description=label, layout={"width": "auto"})
+
+    def uploaded(change: Any) -> None:
+        if change["new"]:
+            files = [Upload(file["name"], bytes(file["content"])) for file in change["new"]]
+            made.value = ()  # frees the bytes, and lets the same file be chosen again
+            receive(files)
+
+    made.observe(uploaded, "value")
+    return made

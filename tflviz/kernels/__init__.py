@@ -3,21 +3,33 @@
 from . import (  # noqa: F401 (importing a family registers its operators)
     activations,
     arithmetic,
+    batch_matmul,
+    blocks,
+    control,
     convolution,
+    detection,
+    fourier,
     fully_connected,
+    gather,
+    generate,
     join,
+    lstm,
     pad,
     pooling,
     quantize,
     rearrange,
+    recurrent,
     reductions,
     reshape,
+    resize,
     sigmoids,
+    slicing,
     softmax,
+    svdf,
 )
 from .builtin_data import builtin_data_size
 from .choices import CHOICES, RUNTIME_NAMES, Choices, choices_of
-from .contract import Node, Operand, Prepared, State
+from .contract import Node, Operand, Prepared, SamplesDiffer, State, shared
 from .program import Graph, Program, prepare
 from .registry import (
     REGISTRY,
@@ -41,6 +53,7 @@ __all__ = [
     "Prepared",
     "Program",
     "Registration",
+    "SamplesDiffer",
     "State",
     "Step",
     "builtin_data_size",
@@ -51,4 +64,5 @@ __all__ = [
     "op_name_by_registration",
     "prepare",
     "resolve",
+    "shared",
 ]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import numpy as np
 
 from tflviz.core import Array
@@ -9,25 +11,19 @@ from tflviz.core import Array
 from .contract import Node, Prepared
 from .movement import (
     USUAL,
-    integers,
+    box,
+    margins,
     require_constant,
     require_inputs,
     require_one_grid,
     require_one_type,
     require_rank,
+    require_stored_shape,
+    require_symmetric,
 )
 from .registry import kernel
 
 MICRO, LITERT = "float32 int8 int16 int32", f"{USUAL} bool float16"
-
-
-def _paddings(op: Node, types: str) -> list[tuple[int, int]]:
-    """How many cells go before and after each axis."""
-    x, table = op.input(), op.input(1)
-    op.require(table.shape == (x.rank, 2), f"it needs two paddings for each axis of {x}, not {table}")
-    sizes = integers(op, 1, "paddings", types)
-    op.require(min(sizes, default=0) >= 0, f"its paddings {sizes} must not be negative")
-    return list(zip(sizes[::2], sizes[1::2], strict=True))
 
 
 @kernel("PAD", micro=MICRO, litert=LITERT, pattern="layout", overlap=True)
@@ -38,9 +34,10 @@ def pad(op: Node) -> Prepared:
     x, y, constant = op.input(), op.output(), op.optional(2)
     require_rank(op, x, 5)
     require_constant(op, 1, "paddings")
-    pads = _paddings(op, "int32" if op.runtime == "micro" else "int32 int64 int16 int8")
+    pads = margins(op, 1, "paddings", x.rank, "int32" if op.runtime == "micro" else "int32 int64 int16 int8")
     shape = tuple(before + size + after for size, (before, after) in zip(x.shape, pads, strict=True))
-    inside = (..., *(slice(before, before + size) for size, (before, _) in zip(x.shape, pads, strict=True)))
+    require_stored_shape(op, shape)
+    inside = box([before for before, _ in pads], x.shape)
     if op.runtime == "micro":
         quantized = x.dtype == "int8"
     else:
@@ -64,3 +61,26 @@ def pad(op: Node) -> Prepared:
         return result
 
     return Prepared([shape], padded, reads=(0, 2) if constant else (0,), batched=True)
+
+
+@kernel(
+    "MIRROR_PAD",
+    micro="float32 int8",
+    litert=USUAL,
+    pattern="layout",
+    scratch=lambda op: [4 * op.input().rank] * 2 if op.runtime == "micro" else [],
+)
+def mirror_pad(op: Node) -> Prepared:
+    """A border that mirrors the inside: b a | a b c (SYMMETRIC), or c b | a b c (REFLECT)."""
+    require_inputs(op, 2)
+    x, y = op.input(), op.output()
+    pads = margins(op, 1, "paddings", x.rank, "int32 int64")
+    mode: Literal["reflect", "symmetric"] = "symmetric" if op.option("mode") == "SYMMETRIC" else "reflect"
+    if x.dtype in ("int8", "uint8", "int16"):
+        require_one_grid(op, x, y, on="litert")
+        require_symmetric(op, x, on="litert")
+    for size, pair in zip(x.shape, pads, strict=True):
+        most = max(size - (mode == "reflect"), 0)
+        op.require(max(pair) <= most, f"it can mirror {most} cells of an axis of {size}, not {max(pair)}")
+    shape = tuple(size + sum(pair) for size, pair in zip(x.shape, pads, strict=True))
+    return Prepared([shape], lambda values: np.pad(values, [(0, 0), *pads], mode), batched=True)

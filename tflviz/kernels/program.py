@@ -85,7 +85,7 @@ class Graph:
             return  # a TILE or FILL of a few bytes must not make looking at a model allocate gigabytes
         try:
             with np.errstate(all="ignore"):
-                outputs = step.run([x and np.asarray(x.value)[None] for x in reads])
+                outputs = step.run([np.asarray(x.value)[None] if x else None for x in reads])
             pairs = zip(step.node.outputs, outputs, strict=True)
             step.node.outputs = [Operand(y.info, values.shape[1:], values[0, ...]) for y, values in pairs]
         except Error as error:

@@ -2,8 +2,22 @@
 
 from __future__ import annotations
 
+import numpy as np
+
+from tflviz.core import Array
+
 from .contract import Node, Prepared
-from .movement import USUAL, axis_of, integers, require_constant, require_inputs, require_rank
+from .movement import (
+    USUAL,
+    axis_of,
+    index_input,
+    integers,
+    replaced,
+    require_constant,
+    require_inputs,
+    require_rank,
+    require_within,
+)
 from .registry import kernel
 
 
@@ -21,3 +35,36 @@ def transpose(op: Node) -> Prepared:
     axes = (0, *(axis + 1 for axis in order))
     shape = tuple(x.shape[axis] for axis in order)
     return Prepared([shape], lambda values: values.transpose(axes).copy(), batched=True)
+
+
+@kernel("REVERSE_V2", micro=f"{USUAL} bool", litert=f"{USUAL} bool float16", pattern="layout")
+def reverse(op: Node) -> Prepared:
+    """Read some axes backwards."""
+    require_inputs(op, 2)
+    x = op.input()
+    require_rank(op, x, 6 if op.runtime == "micro" else 8)
+    axes = sorted(axis_of(op, axis, x.rank) + 1 for axis in integers(op, 1, "axes", rank=1))
+    neighbours = axes and axes == list(range(axes[0], axes[0] + len(axes)))
+    op.require(neighbours, "it reverses one axis, or neighbouring axes. Use one operator for each axis")
+    return Prepared([x.shape], lambda values: np.flip(values, tuple(axes)), batched=True)
+
+
+@kernel("REVERSE_SEQUENCE", litert="float32 uint8 int16 int32 int64", pattern="layout")
+def reverse_sequence(op: Node) -> Prepared:
+    """Reverse the first lengths[b] steps of each sequence b, and leave the rest."""
+    require_inputs(op, 2)
+    x, given = op.input(), index_input(op, 1, "lengths", "int32 int64", rank=1)
+    time, batch = op.option("seq_dim"), op.option("batch_dim")
+    op.require(
+        time != batch and {time, batch} <= set(range(x.rank)), f"{time} and {batch} are not two axes of {x}"
+    )
+    op.require(given.size == x.shape[batch], f"it needs {x.shape[batch]} lengths, not {given}")
+
+    def reversed_(values: Array, lengths: Array) -> Array:
+        require_within(op, lengths, x.shape[time] + 1, "length")
+        ones = (1,) * x.rank
+        steps = np.arange(x.shape[time], dtype=np.int64).reshape(replaced(ones, time, x.shape[time]))
+        ends = lengths.reshape(replaced(ones, batch, given.size))
+        return np.take_along_axis(values, np.where(steps < ends, ends - 1 - steps, steps), time)
+
+    return Prepared([x.shape], reversed_, reads=(0, 1))

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 from .contract import Node, Prepared
-from .movement import USUAL, integers, require_inputs
+from .movement import (
+    ANY_WIDTH,
+    axis_of,
+    integer,
+    integers,
+    require_constant,
+    require_inputs,
+    require_one_grid,
+    require_rank,
+    require_stored_shape,
+    require_symmetric,
+    viewed,
+)
 from .registry import kernel
 
-EVERY = f"{USUAL} bool float16 float64 uint16 uint32 uint64 complex64"
 
-
-def _viewed(shape: Sequence[int]) -> Prepared:
-    return Prepared([tuple(shape)], lambda x: x.reshape(len(x), *shape), batched=True)
-
-
-@kernel("RESHAPE", micro=EVERY, litert=f"{EVERY} string int4", pattern="layout", in_place="view")
+@kernel("RESHAPE", micro=ANY_WIDTH, litert=f"{ANY_WIDTH} string int4", pattern="layout", in_place="view")
 def reshape(op: Node) -> Prepared:
     """The same values in the same order, under another shape. One size may be -1: whatever is left."""
     require_inputs(op, 1, 2)
@@ -37,4 +42,54 @@ def reshape(op: Node) -> Prepared:
         f"{'a multiple of ' * (-1 in wanted)}{fixed:,}. That shape is part of the model: keep the input's "
         "size, or convert again for the size that you need",
     )
-    return _viewed(shape)
+    return viewed(shape)
+
+
+@kernel("SQUEEZE", micro=ANY_WIDTH, litert=f"{ANY_WIDTH} string", pattern="layout", in_place="view")
+def squeeze(op: Node) -> Prepared:
+    """Drop the named axes of size 1, or all of them."""
+    require_inputs(op, 1)
+    x = op.input()
+    require_rank(op, x, 8)
+    named = {axis_of(op, axis, x.rank) for axis in op.option("squeeze_dims", None) or ()}
+    ones = {axis for axis, size in enumerate(x.shape) if size == 1}
+    op.require(named <= ones, f"it can drop only axes of size 1, not the axes {sorted(named)} of {x}")
+    return viewed([size for axis, size in enumerate(x.shape) if axis not in (named or ones)])
+
+
+@kernel(
+    "EXPAND_DIMS", micro="float32 int8 int16", litert=f"{ANY_WIDTH} string", pattern="layout", in_place="view"
+)
+def expand_dims(op: Node) -> Prepared:
+    """Insert an axis of size 1."""
+    require_inputs(op, 2)
+    x = op.input()
+    require_constant(op, 1, "axis")
+    require_one_grid(op, x, op.output(), on="litert")
+    require_symmetric(op, x, on="litert")
+    axis = axis_of(
+        op, integer(op, 1, "axis", "int32" if op.runtime == "micro" else "int32 int64"), x.rank + 1
+    )
+    shape = (*x.shape[:axis], 1, *x.shape[axis:])
+    require_stored_shape(op, shape)
+    return viewed(shape)
+
+
+NUMBERS = ANY_WIDTH.replace(" bool", "").replace(" ", "|")
+
+
+@kernel("BITCAST", litert=f"{NUMBERS}>{NUMBERS}", in_place="view")
+def bitcast(op: Node) -> Prepared:
+    """The same bytes as another type. A last axis appears, or goes, if the two differ in width."""
+    require_inputs(op, 1)
+    x, y = op.input(), op.output()
+    shape = x.shape
+    if x.dtype.bits > y.dtype.bits:
+        shape = (*shape, x.dtype.bits // y.dtype.bits)
+    elif x.dtype.bits < y.dtype.bits:
+        count = y.dtype.bits // x.dtype.bits
+        op.require(shape[-1:] == (count,), f"one {y.dtype} takes a last axis of {count}, unlike {x}")
+        shape = shape[:-1]
+    return Prepared(
+        [shape], lambda values: values.ravel().view(y.dtype.numpy).reshape(len(values), *shape), batched=True
+    )

@@ -25,7 +25,7 @@ class Step:
         self.prepared: Prepared | None = None
         self.error: Error | None = None
         self.reason = ""  #: The error's cause, without the operator's name.
-        self._latest: Step | None = None
+        self.latest: Step | None = None  #: What `for_inputs` last returned.
         try:
             self._prepare()
         except ValueNeeded:
@@ -49,7 +49,8 @@ class Step:
             node.outputs = [Operand(y.info, self._output_shape(y, shape)) for y, shape in pairs]
         self.nbytes = sum(y.nbytes for y in node.outputs)
         #: In multiply-accumulates. Other work on an element costs about as much as fifty of those on BLAS.
-        self.work = self.prepared.macs + 50 * sum(x.size for x in (*node.inputs, *node.outputs) if x)
+        touched = sum(x.size // (10 if x.is_constant else 1) for x in (*node.inputs, *node.outputs) if x)
+        self.work = self.prepared.macs + 50 * touched  # constants, such as weights, are laid out only once
 
     def _output_shape(self, stored: Operand, inferred: Sequence[int]) -> Shape:
         shape = tuple(map(int, inferred))
@@ -61,29 +62,29 @@ class Step:
         return stored.shape
 
     def for_inputs(self, inputs: Sequence[Array | None]) -> Step:
-        """This operator prepared for one sample's actual inputs. The last preparation is reused if it fits."""
-        if (step := self._latest) is None or not step._fits(inputs):
+        """This operator prepared for one sample's actual inputs. The last one is reused if it fits."""
+        if (step := self.latest) is None or not step._fits(inputs):
             node = self.node
             operands = [
-                x if x is None or value is None else Operand(x.info, value.shape, value)
+                x if x is None or value is None else Operand(x.info, value.shape, x.folded)
                 for x, value in zip(node.inputs, inputs, strict=True)
             ]
-            step = Step(
-                Node(node.operator, operands, node.outputs, node.intermediates, node.choices, node.subgraph),
-                self.subgraph,
+            node = Node(
+                node.operator, operands, node.outputs, node.intermediates, node.choices, node.subgraph
             )
+            node.actual = inputs
+            step = Step(node, self.subgraph)
+            node.actual = ()
             if step.error:
                 raise step.error
-            for position, x in enumerate(operands):  # keep only what was asked for, safe from later writes
-                if x is not None and x.folded is not None:
-                    x.folded = x.folded.copy() if position in step.node.asked else None
-            self._latest = step
+            self.latest = step
         return step
 
     def _fits(self, inputs: Sequence[Array | None]) -> bool:
         return all(
-            x.shape == value.shape and (x.folded is None or np.array_equal(x.folded, value))
-            for x, value in zip(self.node.inputs, inputs, strict=True)
+            x.shape == value.shape
+            and (position not in self.node.asked or np.asarray(x.folded).tobytes() == value.tobytes())
+            for position, (x, value) in enumerate(zip(self.node.inputs, inputs, strict=True))
             if x is not None and value is not None
         )
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from tflviz.core import Array, InputError, Shape
 from tflviz.inputs import read_batches, read_inputs
-from tflviz.kernels import REGISTRY, Graph, prepare
+from tflviz.kernels import REGISTRY, Graph, SamplesDiffer, prepare
 from tflviz.model import ModelSource, load
 
 from .session import Session, choose_program, resized_graph
@@ -80,7 +80,8 @@ def predict(
     count = len(given[0]) if given else 1
     outputs = [graph.tensors[i] for i in model.outputs]
     results = [np.empty((0, *y.shape), y.dtype.numpy) for y in outputs]
-    for start, stop in _chunks(count, chunk_size(graph), progress):
+
+    def fill(start: int, stop: int) -> None:
         session = Session(program)
         computed = session.compute(graph, [batch[start:stop] for batch in given], stop - start)
         for position, y in enumerate(outputs):
@@ -92,15 +93,32 @@ def predict(
                     f"the shape of {y} differs between samples, so they cannot be stacked. Use `run`."
                 )
             results[position][start:stop] = chunk
+
+    together = True
+    for start, stop in _chunks(count, _room_for_samples(graph), progress):
+        try:
+            if together:
+                fill(start, stop)
+        except SamplesDiffer:
+            together = False
+        if not together:
+            for sample in range(start, stop):
+                fill(sample, sample + 1)
     return results
 
 
 def chunk_size(graph: Graph) -> int:
-    """How many samples to carry through the kernels at once."""
+    """How many samples to carry through the kernels at once, with no risk of `SamplesDiffer`."""
     for step in graph.steps:
         ready = step.prepared
         if ready is None or ready.shapes is None or (ready.stateful and not ready.batched):
-            return 1  # samples may take different paths, or have different shapes
+            return 1  # samples may have different shapes
+        if ready.calls and step.node.inputs:
+            return 1  # or take different paths
+    return _room_for_samples(graph)
+
+
+def _room_for_samples(graph: Graph) -> int:
     largest = max((x.size for x in graph.tensors if x.folded is None and not x.is_constant), default=1)
     return max(
         1, min(CHUNK_ELEMENTS // max(largest, 1), CHUNK_BYTES // max(graph.nbytes + graph.workspace, 1))

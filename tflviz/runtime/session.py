@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from tflviz.core import Array, DataType, Error, InputError, RefusedError, Shape, limits
-from tflviz.kernels import Graph, Operand, Program, Step, prepare
+from tflviz.kernels import Graph, Operand, Program, SamplesDiffer, Step, prepare, shared
 from tflviz.model import Model
 
 from .swap import run_swapped
 
 Values = dict[int, Array]  #: Tensors by index, each with a leading sample axis.
+
+# Python's own time, in the multiply-accumulates of `limits.work`, so that loops of tiny operators end too.
+RUN_COST, PREPARE_COST = 250_000, 2_500_000
+BATCH_BYTES = 1 << 26  # tensors that turn out larger than this are worked on one sample at a time
 
 
 def choose_program(model: Model, runtime: str | None) -> Program:
@@ -62,13 +66,15 @@ class Session:
         self.program, self.kernels = program, kernels or {}
         self.variables: dict[Any, Any] = {}
         self._depth = self._calls = self._work = 0
+        self._samples = 1
+        self._called: dict[int, Graph] = {}  # how each subgraph was last prepared
 
     def walk(self, graph: Graph, values: Values, samples: int = 1) -> Iterator[tuple[Step, list[Array]]]:
         """Yield each operator with its outputs, which the caller stores in `values` before the next."""
         if graph.errors:
             raise graph.errors[0].with_traceback(None)
         if not self._depth:
-            self._calls = self._work = 0
+            self._calls, self._work, self._samples = 0, 0, samples
         self._spend(graph.work, graph.nbytes + graph.workspace, f"subgraph {graph.subgraph.index}")
         late_bytes = 0
         for step in graph.steps:
@@ -77,18 +83,26 @@ class Session:
                 yield step, [np.asarray(y.folded)[None] for y in node.outputs]
                 continue
             if step.prepared is None or node.name in self.kernels:
-                inputs = [x and self.read(graph, x, values, samples)[0, ...] for x in node.inputs]
-                step = step.for_inputs(inputs)
+                arrays = [self.read(graph, x, values, samples) if x else None for x in node.inputs]
+                inputs = [x if x is None else x[0, ...] for x in arrays]
+                latest, step = step.latest, step.for_inputs(inputs)
                 assert step.prepared is not None
+                for position in step.node.asked:
+                    shared(np.asarray(arrays[position]))
                 late_bytes += step.nbytes
+                self._work += PREPARE_COST * (step is not latest and self._depth > 0)
                 self._spend(
                     step.work, late_bytes + step.prepared.workspace, f"operator {step.operator.index}"
                 )
+                if samples > 1 and samples * (late_bytes + step.prepared.workspace) > BATCH_BYTES:
+                    raise SamplesDiffer
                 if node.name in self.kernels:
                     yield step, run_swapped(self.kernels[node.name], step, inputs)
                     continue
+            if samples > 1 and step.prepared.stateful and not step.prepared.batched:
+                raise SamplesDiffer  # it keeps the state of one sample only
             reads = [node.optional(position) for position in step.prepared.reads]
-            yield step, step.run([x and self.read(graph, x, values, samples) for x in reads], self)
+            yield step, step.run([self.read(graph, x, values, samples) if x else None for x in reads], self)
 
     def compute(self, graph: Graph, inputs: Sequence[Array], samples: int = 1) -> Values:
         """Run a graph and keep every tensor."""
@@ -99,7 +113,7 @@ class Session:
         return values
 
     def read(self, graph: Graph, x: Operand, values: Values, samples: int = 1) -> Array:
-        """A tensor's values: computed, constant, or those of a variable tensor, which lives in this session."""
+        """A tensor's values: computed, constant, or those of a variable tensor, which this session keeps."""
         index = x.info.index
         if index in values:
             return values[index]
@@ -114,18 +128,24 @@ class Session:
         return values[index]
 
     def call(self, subgraph: int, inputs: Sequence[Array]) -> list[Array]:
-        """Run a subgraph on one sample, for IF, WHILE and the like."""
+        """Run a subgraph, for IF, WHILE and the like."""
         self._calls += 1
         limits.check("loop_iterations", self._calls // 2, "the rounds of its loops")  # a condition and a body
         self._depth += 1
         try:
-            graph = self.program.graph(subgraph, [x.shape for x in inputs], depth=self._depth)
-            values = self.compute(graph, [x[None] for x in inputs])
-            return [self.read(graph, graph.tensors[i], values)[0, ...] for i in graph.subgraph.outputs]
+            graph = self.program.graph(subgraph, [x.shape[1:] for x in inputs], depth=self._depth)
+            cost = RUN_COST if self._called.get(subgraph) is graph else PREPARE_COST
+            self._called[subgraph] = graph
+            self._work += cost * (1 + len(graph.steps))
+            values = self.compute(graph, inputs, self._samples)
+            return [self.read(graph, graph.tensors[i], values, self._samples) for i in graph.subgraph.outputs]
         finally:
             self._depth -= 1
 
     def _spend(self, work: int, nbytes: int, who: str) -> None:
-        self._work += work
+        self._work += work * (self._samples if self._depth else 1)
+        large = self._work > limits.work // 2 or nbytes * self._samples > BATCH_BYTES
+        if large and self._depth and self._samples > 1:
+            raise SamplesDiffer  # the limits are meant for one sample
         limits.check("run_bytes", nbytes, f"the bytes of running {who}")
         limits.check("work", self._work, f"the work of running {who}")

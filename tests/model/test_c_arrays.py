@@ -98,6 +98,12 @@ def test_encodings_and_line_ends(tmp_path, encoding, newline):
     assert load(tmp_path / "m.txt").data == DATA
 
 
+def test_models_of_one_name_are_chosen_by_position():
+    other = f"uint8_t model[] = {{{numbers(data=OTHER)}}};\nint model_len = {len(OTHER)};"
+    both = f"#ifdef SMALL\n{XXD}#else\n{other}\n#endif"
+    assert [load(both, array=i).data for i in (0, 1)] == [DATA, OTHER]
+
+
 def test_of_two_models_the_user_chooses():
     both = f"{XXD}uint8_t model_2[] = {{{numbers(data=OTHER)}}};"
     with pytest.raises(ModelError, match=r"2 models.*model, model_2"):

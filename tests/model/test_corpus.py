@@ -130,3 +130,11 @@ def test_labels_come_from_the_appended_zip(corpus):
     model = load(corpus / "support_yamnet.tflite")
     assert (len(model.labels), model.labels[0]) == (521, "Speech")
     assert zipfile.ZipFile(io.BytesIO(model.to_bytes())).testzip() is None
+
+
+def test_the_metadata_states_an_input_s_normalization(corpus):
+    model = load(corpus / "support_mobilenet_v1_float.tflite")
+    assert model.normalization(0) == ((127.5,), (127.5,))
+    assert model.normalization(1) is None
+    assert model.with_metadata("TFLITE_METADATA", b"damaged bytes").normalization(0) is None
+    assert load(corpus / "hello_world_int8.tflite").normalization(0) is None

@@ -5,9 +5,10 @@ from unittest.mock import Mock
 import pytest
 
 from tests.model.generated import camel, schema, unpack
-from tflviz.model import BUILTIN_OPERATORS, Builder
-from tflviz.model.schema import ENUMS, TABLES, UNIONS, fields, options_kind
+from tflviz.model import BUILTIN_OPERATORS, Builder, schema_table
+from tflviz.model.schema import ENUMS, _entries, fields, options_kind
 
+TABLES, UNIONS = _entries(schema_table.TABLES), _entries(schema_table.UNIONS)
 SLOTS = {"?": "Bool", "b": "Int8", "B": "Uint8", "H": "Uint16", "i": "Int32", "I": "Uint32", "q": "Int64"}
 SLOTS |= {"Q": "Uint64", "f": "Float32"}
 RETIRED = {"new_height", "new_width", "deprecated_tag"}

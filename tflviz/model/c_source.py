@@ -9,19 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tflviz.core import Array, InputError, printable
+from tflviz.core import Array, InputError, limits, printable
 
-_LITERAL_OR_COMMENT = re.compile(
-    r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]|\\\w{1,3}|\\.)'|//[^\n]*+|/\*.*?(?:\*/|\Z)""", re.DOTALL
+# Compiled on first use, because most models are not C and start-up time counts.
+_LITERAL_OR_COMMENT = (
+    r"""(?s)"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]|\\\w{1,3}|\\.)'|//[^\n]*+|/\*.*?(?:\*/|\Z)"""
 )
-_ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]+)|([0-7]{1,3})|(.))", re.DOTALL)
+_ESCAPE = rb"(?s)\\(?:x([0-9a-fA-F]+)|([0-7]{1,3})|(.))"
 _NAMED_ESCAPES = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
-_DIRECTIVE = re.compile(r"\n[ \t]*+#[ \t]*+(\w*+)([^\n]*+)")
-_CAST = re.compile(r"\(\s*([a-zA-Z_][\w :]*)\)|(?:static_cast<([\w :]+)>|([a-zA-Z_][\w:]*))\s*(?=\()")
-_INTEGER = re.compile(r"([-+]?)(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)[ul]{0,3}")
-_REAL = re.compile(r"([-+]?(?:(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|[0-9]+e[-+]?[0-9]+))[fl]?")
-_TYPE = re.compile(r"\b(?:(?:un)?signed|char|short|int|long|float|double|bool|byte|u?int\d+_t|float\d+_t)\b")
-_LENGTH_NAME = re.compile(r"(\w*?)(?:len|length|size|bytes)")
+_DIRECTIVE = r"\n[ \t]*+#[ \t]*+(\w*+)([^\n]*+)"
+_CAST = r"\(\s*([a-zA-Z_][\w :]*)\)|(?:static_cast<([\w :]+)>|([a-zA-Z_][\w:]*))\s*(?=\()"
+_INTEGER = r"([-+]?)(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)[ul]{0,3}"
+_REAL = r"([-+]?(?:(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|[0-9]+e[-+]?[0-9]+))[fl]?"
+_TYPE = r"\b(?:(?:un)?signed|char|short|int|long|float|double|bool|byte|u?int\d+_t|float\d+_t)\b"
+_LENGTH_NAME = r"(\w*?)(?:len|length|size|bytes)"
 
 
 class CArray(NamedTuple):
@@ -93,6 +94,7 @@ def c_arrays(source: str) -> list[CArray]:
         start = bare.end()
         found.append(("", bare[0], True))
     while mark := punctuation.search(code, start):
+        limits.check("tensors", len(found), "the arrays in this source")
         declaration, start = code[start : mark.start()][-1000:], mark.end()
         if mark[0][0] == "=":
             content = b"".join(_unescape(strings[int(i)]) for i in re.findall(r"\d+", mark[0]))
@@ -105,7 +107,7 @@ def c_arrays(source: str) -> list[CArray]:
             found.append((declaration, body, end < len(code)))
             start = end + 1
         elif setting := re.search(r"\b(\w++)\s*+=([^=]++)$", declaration):
-            constants[setting[1]] = setting[2].strip()
+            _define(constants, setting[1], setting[2])
     lengths = _lengths_by_stem(constants)
     return [_array(*entry, constants, lengths, len(found) == 1) for entry in found]
 
@@ -122,7 +124,7 @@ def _without_comments(source: str) -> tuple[str, list[str]]:
         return str(int.from_bytes(_unescape(token[1:-1]))) if token[0] == "'" else " "
 
     lines = source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\\\n", "")
-    return _LITERAL_OR_COMMENT.sub(replace, lines), strings
+    return re.sub(_LITERAL_OR_COMMENT, replace, lines), strings
 
 
 def _unescape(literal: str) -> bytes:
@@ -132,13 +134,14 @@ def _unescape(literal: str) -> bytes:
             return bytes([_NAMED_ESCAPES.get(other[0], other[0])])
         return bytes([(int(hexadecimal, 16) if hexadecimal else int(octal, 8)) & 0xFF])
 
-    return _ESCAPE.sub(replace, literal.encode(errors="replace"))
+    return re.sub(_ESCAPE, replace, literal.encode(errors="replace"))
 
 
 def _preprocess(code: str) -> tuple[str, dict[str, str]]:
     """Code without what `#if 0` disables, and its macros. Where we cannot tell, both branches stay."""
-    first, *rest = _DIRECTIVE.split("\n" + code)
-    kept, macros = [first], {}
+    first, *rest = re.split(_DIRECTIVE, "\n" + code)
+    kept = [first]
+    macros: dict[str, str] = {}
     conditions: list[str] = []
     disabled = 0  # how many of the conditions are 0
     for directive, argument, following in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
@@ -151,10 +154,15 @@ def _preprocess(code: str) -> tuple[str, dict[str, str]]:
             conditions.append("0" if before == "1" else otherwise)
             disabled += conditions[-1] == "0"
         elif directive == "define" and not disabled and len(words := argument.split(None, 1)) == 2:
-            macros[words[0]] = words[1].strip()
+            _define(macros, *words)
         if not disabled:
             kept.append(following)
     return "".join(kept), macros
+
+
+def _define(constants: dict[str, str], name: str, value: str) -> None:
+    """Note a constant. One with two values, as in both branches of an `#ifdef`, tells us nothing."""
+    constants[name] = value.strip() if constants.get(name, value.strip()) == value.strip() else ""
 
 
 def _opens_an_array(declaration: str, code: str, start: int) -> bool:
@@ -181,7 +189,7 @@ def _array(
 ) -> CArray:
     plain = re.sub(r"\[\[.*?\]\]|\b\w++\s*+\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)", " ", declaration)
     words = [word for word in re.findall(r"\b[^\W\d]\w*", plain.partition("[")[0]) if word != "const"]
-    names = [word for word in words if not _TYPE.fullmatch(word)] or [""]
+    names = [word for word in words if not re.fullmatch(_TYPE, word)] or [""]
     name = names[-1]
     if "[" not in plain:  # then a macro such as PROGMEM may follow the name
         name = next((word for word in reversed(names) if not word.isupper()), name)
@@ -193,14 +201,14 @@ def _array(
         if stem and stem[:end] in lengths_by_stem:
             lengths.update([lengths_by_stem[stem[:end]]])
             break
-    return CArray(name, " ".join(_TYPE.findall(plain)), body, is_closed, lengths)
+    return CArray(name, " ".join(re.findall(_TYPE, plain)), body, is_closed, lengths)
 
 
 def _lengths_by_stem(constants: dict[str, str]) -> dict[str, tuple[str, int]]:
     """Constants such as `model_len` and `MODEL_SIZE`, by the name of the array that they would measure."""
     lengths = {}
     for name, value in constants.items():
-        match, length = _LENGTH_NAME.fullmatch(_stem(name)), _constant(constants.get(value, value))
+        match, length = re.fullmatch(_LENGTH_NAME, _stem(name)), _constant(constants.get(value, value))
         if match and length is not None:
             lengths[match[1]] = name, length
     return lengths
@@ -231,13 +239,13 @@ def _items(body: str) -> Iterator[list[str]]:
 def _number(item: str) -> float:
     if len(item) > 100:
         raise ValueError(item)
-    cast = _CAST.match(item)
+    cast = re.match(_CAST, item)
     literal = re.sub(
         r"^\(+\s*|\s*\)+$|(?<=^[-+])\s+", "", item[cast.end() :].strip() if cast else item
     ).lower()
-    if real := _REAL.fullmatch(literal):
+    if real := re.fullmatch(_REAL, literal):
         return float(real[1])
-    integer = _INTEGER.fullmatch(literal)
+    integer = re.fullmatch(_INTEGER, literal)
     if not integer:
         raise ValueError(item)
     value = int(integer[1] + integer[2], 8 if re.fullmatch("0[0-7]+", integer[2]) else 0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -9,7 +10,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from tflviz.core import Displayed, NotFoundError, UnsupportedError, write_atomically
+from tflviz.core import Displayed, ModelError, NotFoundError, UnsupportedError, write_atomically
 
 from .files import decode_text
 from .graph import Frozen, Operator, Signature, Subgraph, TensorInfo
@@ -93,6 +94,22 @@ class Model(Frozen, Displayed):
         """The lines of the first associated file that has "label" in its name."""
         found = [content for name, content in self.associated_files.items() if "label" in name.lower()]
         return tuple(decode_text(found[0]).splitlines()) if found else ()
+
+    def normalization(self, position: int = 0) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
+        """The mean and std with which an input takes (pixel - mean) / std, if the metadata states them.
+
+        Each has one value, or one per channel.
+        """
+        try:
+            stated = Reader(self._metadata["TFLITE_METADATA"], "ModelMetadata").root
+            units = stated["subgraph_metadata"][0]["input_tensor_metadata"][position]["process_units"]
+        except (LookupError, ModelError):
+            return None
+        for options in filter(None, (unit["options"] for unit in units)):
+            mean, std = options["mean"], options["std"]
+            if mean and std and math.isfinite(sum(mean) + sum(std)) and all(std):
+                return tuple(mean), tuple(std)
+        return None
 
     def to_bytes(self) -> bytes:
         """The model written afresh, with nothing lost and all weights at multiples of 16 bytes."""

@@ -22,7 +22,7 @@ def spell(route: Route) -> str:
 class Reader:
     """Reads a whole file into `root`."""
 
-    def __init__(self, data: memoryview) -> None:
+    def __init__(self, data: memoryview, root: str = "Model") -> None:
         self.data = data
         self.end = 0  #: Where the last thing that the model refers to ends.
         self.unknown: list[Route] = []  #: Tables with fields from a newer schema.
@@ -33,7 +33,7 @@ class Reader:
         # Parts may be shared, so a few bytes can describe billions. Real files share little.
         self._allowance = 4 * len(data) + (1 << 20)
         self.claim(0, 8, "header", (), 4)
-        self.root = self._table(self._follow(0), "Model", ())
+        self.root = self._table(self._follow(0), root, ())
 
     def start_of(self, blob: memoryview) -> int:
         """The file offset of a vector of bytes."""

@@ -44,8 +44,8 @@ def _entries(text: str) -> dict[str, list[str]]:
 
 _ENUMS = _entries(schema_table.ENUMS)
 ENUMS = {name: words[1:] for name, words in _ENUMS.items()}
-UNIONS = _entries(schema_table.UNIONS)
-TABLES = _entries(schema_table.TABLES)
+UNIONS = _entries(schema_table.UNIONS) | _entries(schema_table.METADATA_UNIONS)
+TABLES = _entries(schema_table.TABLES) | _entries(schema_table.METADATA_TABLES)
 BUILTIN_OPERATORS = ENUMS["BuiltinOperator"]
 
 

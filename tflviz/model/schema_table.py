@@ -233,3 +233,14 @@ Model version:uint operator_codes:[OperatorCode] subgraphs:[SubGraph] descriptio
     metadata_buffer:[int] metadata:[Metadata] signature_defs:[SignatureDef]
     external_buffer_groups:[ExternalBufferGroup] external_buffers:[ExternalBuffer]
 """
+
+# The metadata entry TFLITE_METADATA is a FlatBuffer too, after tflite-support's metadata_schema.fbs (same
+# authors and licence). This is only the way to an input's normalization: the other slots are not followed.
+METADATA_UNIONS = "ProcessUnitOptions NormalizationOptions"
+METADATA_TABLES = """
+ModelMetadata name description version subgraph_metadata:[SubGraphMetadata]
+SubGraphMetadata name description input_tensor_metadata:[TensorMetadata]
+TensorMetadata name description dimension_names content process_units:[ProcessUnit]
+ProcessUnit options:ProcessUnitOptions
+NormalizationOptions mean:[float] std:[float]
+"""

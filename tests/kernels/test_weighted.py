@@ -84,7 +84,7 @@ def random_layer(rng, name, form, bias_type=None, weight_zero_point=0, **changes
         bias = (
             (bias / b_grid.scales)
             .clip(-(2**30), 2**30)
-            .astype(bias_type or ("int64" if dtype == "int16" else "int32"))
+            .astype("int64" if dtype == "int16" and bias_type != "int32" else "int32")
         )
     b = Builder()
     inputs = [

@@ -1,0 +1,83 @@
+"""The command line. Each command is a module with `add_arguments(parser)` and `main(args)`."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from tflviz.core import Error, limits, printable
+
+COMMANDS = {
+    "lab": "open the course and the widgets in JupyterLab",
+    "info": "print a model's inputs, outputs and operators",
+    "check": "say what will go wrong on a board, and what to do",
+    "run": "run a model exactly as Micro or LiteRT does",
+    "plan": "predict the tensor arena, and make it smaller",
+    "report": "write one HTML file about a model",
+    "convert": "turn a .tflite file into a C array, or back",
+    "grade": "run students' notebooks and write their marks as CSV",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. An error is one message on stderr and the exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that are not UTF-8
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        parser = build_parser(arguments[:1])
+        args, others = parser.parse_known_args(arguments)
+        if others and args.command != "lab":
+            parser.error(f"unrecognized arguments: {printable(' '.join(others))}")
+        args.jupyter_args = others
+        for name, amount in args.limit:
+            setattr(limits, name, amount)
+        status: int = args.main(args)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (Error, OSError) as error:
+        print("tflviz:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        return 1
+
+
+def build_parser(wanted: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
+    """The parser, with the arguments of the `wanted` commands. The others are not even imported."""
+    parser = argparse.ArgumentParser("tflviz", description="See inside a TensorFlow Lite (LiteRT) model.")
+    parser.add_argument("--version", action="version", version=_version() if "--version" in wanted else "")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
+        )
+        command.set_defaults(limit=[])
+        if name in wanted:
+            module = import_module(f".{name}", __name__)
+            module.add_arguments(command)
+            command.set_defaults(main=module.main)
+            if name not in ("lab", "grade"):
+                command.add_argument(
+                    "--limit", action="append", type=_limit, metavar="NAME=N", help="raise a limit"
+                )
+    return parser
+
+
+def _limit(setting: str) -> tuple[str, int]:
+    name, _, amount = setting.partition("=")
+    if name not in limits.__slots__ or not amount.isdecimal():
+        raise argparse.ArgumentTypeError(f"give NAME=N, where NAME is one of {', '.join(limits.__slots__)}")
+    return name, int(amount)
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return f"tflviz {version('tflviz')}"

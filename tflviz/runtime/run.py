@@ -55,7 +55,9 @@ def run(
                 f"{name!r} is not an operator. Use its name as the model prints it, such as 'CONV_2D'."
             )
     graph = program.graph() if shapes is None else resized_graph(program, 0, shapes)
-    given = read_inputs(inputs, [graph.tensors[i] for i in model.inputs], values=values, **file_options)
+    given = read_inputs(
+        inputs, [graph.tensors[i] for i in model.inputs], model=model, values=values, **file_options
+    )
     computed = Session(program, kernels).compute(graph, [x.array[None] for x in given])
     return Trace(model, program, graph, given, computed, swapped=tuple(kernels or ()))
 
@@ -76,7 +78,9 @@ def predict(
     model = load(model)
     program = choose_program(model, runtime)
     graph = program.graph()
-    given = read_batches(batches, [model.tensors[i] for i in model.inputs], values=values, **file_options)
+    given = read_batches(
+        batches, [model.tensors[i] for i in model.inputs], model=model, values=values, **file_options
+    )
     count = len(given[0]) if given else 1
     outputs = [graph.tensors[i] for i in model.outputs]
     results = [np.empty((0, *y.shape), y.dtype.numpy) for y in outputs]

@@ -105,7 +105,9 @@ class Runner:
     def set_tensor(self, tensor_index: int, value: Any, **options: Any) -> None:
         """Give the input with this tensor index an array or a file, read as `run` reads it."""
         index, arena = self._input(tensor_index), self._allocated()
-        arena.store(index, read_input(value, arena.graph.tensors[index], **options).array[None])
+        arena.store(
+            index, read_input(value, arena.graph.tensors[index], model=self.model, **options).array[None]
+        )
         self._written.add(index)
         self._fresh.add(index)
         self.finished = False
@@ -186,6 +188,7 @@ class Runner:
                 "scales": np.array(grid.scales if grid else [], np.float32),
                 "zero_points": np.array(grid.zero_points if grid else [], np.int32),
                 "quantized_dimension": grid.axis if grid else 0,
+                "block_size": 0,
             },
             "sparsity_parameters": {},
         }

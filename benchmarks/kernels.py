@@ -1,0 +1,129 @@
+"""Time `run`, `predict` and a cold start beside the real runtimes, on one thread.
+
+python benchmarks/kernels.py FOLDER    # a folder with the public models named below
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+from statistics import geometric_mean
+
+from timing import ROOT, best, print_header, print_row
+
+# isort: split
+import numpy as np
+
+import tflviz
+from tests.kernels.harness import random_values
+from tests.oracles import litert_interpreter, micro_interpreter
+
+INT8 = ["mlperf_kws_int8", "mlperf_vww_int8", "mlperf_resnet_int8", "mcunet_vww_int8", "mobilenet_v2_int8"]
+FLOAT = ["mlperf_vww_float", "mlperf_resnet_float", "mlperf_resnet_large_float", "support_mobilenet_v1_float"]
+OTHER = ["mlperf_resnet_large_int8", "mlperf_streaming_ww_int8", "micro_speech", "wakeword_okay_nabu"]
+PREDICT = [
+    "hello_world_int8",
+    "hello_world_float",
+    "mlperf_ad_int8",
+    "mlperf_ad_float",
+    "micro_speech",
+    "mnist_lstm_int8",
+    "mlperf_kws_int8",
+    "mlperf_resnet_int8",
+    "mlperf_vww_int8",
+]
+
+
+def random_batch(model, count):
+    tensor = model.tensors[model.inputs[0]]
+    return random_values(np.random.default_rng(0), (count, *tensor.shape), tensor.dtype)
+
+
+def litert_loop(model, batch, keep, kernels="BUILTIN_REF"):
+    interpreter = litert_interpreter(bytes(model.data), keep, kernels)
+    interpreter.allocate_tensors()
+    source, result = model.inputs[0], model.outputs[0]
+
+    def loop():
+        for x in batch:
+            interpreter.set_tensor(source, x)
+            interpreter.invoke()
+            interpreter.get_tensor(result)
+
+    return loop
+
+
+def time_run(model):
+    batch = random_batch(model, 1)
+    micro = micro_interpreter(bytes(model.data), keep=True)
+    ours, reference, board, optimized, xnnpack = best(
+        [
+            lambda: tflviz.run(model, batch[0]),
+            litert_loop(model, batch, True),
+            lambda: (micro.set_input(batch[0], 0), micro.invoke()),
+            litert_loop(model, batch, False, "BUILTIN_WITHOUT_DEFAULT_DELEGATES"),
+            litert_loop(model, batch, False, "AUTO"),
+        ],
+        seconds=1,
+    )
+    ratios = [peer / ours for peer in (reference, board, optimized, xnnpack)]
+    print_row(model.name, ours, *(f"{ratio:.2f}x" for ratio in ratios))
+    return ratios
+
+
+def time_predict(model):
+    batch = random_batch(model, 1000)
+    runs = [
+        lambda r=runtime: tflviz.predict(model, batch, runtime=r, progress=False)
+        for runtime in (None, "litert")
+    ]
+    ours, as_litert, reference = best([*runs, litert_loop(model, batch, False)], seconds=0.2)
+    print_row(model.name, ours, f"{reference / ours:.1f}x", f"{reference / as_litert:.1f}x")
+
+
+def time_cold_start(path):
+    script = f"import numpy, tflviz; tflviz.run({str(path)!r}, numpy.zeros((1, 96, 96, 3), 'int8'))"
+    starts = [
+        lambda code=code: subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
+        for code in (script, "import numpy")
+    ]
+    ours, numpy = best(starts, seconds=3)
+    print_row(path.stem, ours, numpy, f"{ours / numpy:.2f}x")
+
+
+def main(folder, parts=("run", "predict", "cold")):
+    def models(names):
+        return (tflviz.load(folder / f"{name}.tflite") for name in names)
+
+    for title, names in [("int8", INT8), ("float32", FLOAT), ("other int8", OTHER)] if "run" in parts else []:
+        print_header(
+            f"`run`, {title}: speed relative to each runtime",
+            "model",
+            "tflviz, ms",
+            "LiteRT reference",
+            "Micro",
+            "LiteRT optimized",
+            "XNNPACK",
+        )
+        ratios = np.transpose([time_run(model) for model in models(names)])
+        print_row("geometric mean", "", *(f"{geometric_mean(column):.2f}x" for column in ratios))
+    if "predict" in parts:
+        print_header(
+            "`predict` on 1,000 samples: speed relative to a loop over LiteRT's reference kernels",
+            "model",
+            "tflviz, ms",
+            "default",
+            'runtime="litert"',
+        )
+        for model in models(PREDICT):
+            time_predict(model)
+    if "cold" in parts:
+        print_header(
+            "A new process: import, load and first run", "model", "tflviz, ms", "`import numpy`, ms", "ratio"
+        )
+        time_cold_start(folder / "mlperf_vww_int8.tflite")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]).resolve(), sys.argv[2:] or ("run", "predict", "cold"))

@@ -1,0 +1,85 @@
+"""Arguments and output that several commands share."""
+
+import argparse
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tflviz import samples
+from tflviz.core import InputError, printable
+from tflviz.inputs.options import WORDS
+from tflviz.model import Model, load
+
+INPUT_OPTIONS = {
+    "values": "whether integers are real values or already stored codes",
+    "scaling": "what an image's pixels become: 0..1, 0..255, imagenet, or any range, as in --scaling=-1..1",
+    "resize": "how an image of another size is fitted (default: stretch)",
+    "channels": "the order of an image's colours that the model expects (default: rgb)",
+    "dtype": "the elements of a raw file, such as int16 or rgb565",
+    "columns": "the columns of a table, such as ax,ay or 1:",
+    "decimal": "the decimal mark of a table",
+    "array": "which array of an .npz file or of C source",
+}
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", help="a .tflite file, a C array of one, or a sample's name such as digits_int8"
+    )
+    parser.add_argument(
+        "--model-array", metavar="NAME", help="which array, where C source holds several models"
+    )
+
+
+def open_model(source: str, array: str | None = None) -> Model:
+    """A file, or else the sample of that name."""
+    if source in samples.names() and not Path(source).exists():
+        return samples.sample(source)
+    return load(Path(source), array)
+
+
+def add_input_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading input files")
+    for name, meaning in INPUT_OPTIONS.items():
+        group.add_argument(f"--{name}", choices=WORDS.get(name), help=meaning)
+    group.add_argument(
+        "--header", action=argparse.BooleanOptionalAction, help="whether a table's first row is names"
+    )
+
+
+def input_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in [*INPUT_OPTIONS, "header"] if (value := getattr(args, name)) is not None}
+
+
+def refuse_to_overwrite(output: str, *inputs: str | None) -> None:
+    """No command writes over a file that it reads, under whatever name."""
+    if os.path.exists(output) and any(
+        path and os.path.exists(path) and Path(path).samefile(output) for path in inputs
+    ):  # noqa: PTH110
+        raise InputError(
+            f"{printable(output)} is an input of this command. Choose another name for the output."
+        )
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(_plain(data), allow_nan=False))
+
+
+def _plain(value: Any) -> Any:
+    """What JSON can hold. It has no infinity, NaN, complex number or bytes, so those become text."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist() if value.dtype.kind in "biu" else _plain(value.tolist())
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    is_plain = (
+        value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+    )
+    return value if is_plain else str(value)

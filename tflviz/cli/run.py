@@ -1,0 +1,97 @@
+"""`tflviz run`: run a model on input files, and print or save what it computes."""
+
+import argparse
+import io
+
+import numpy as np
+
+from tflviz.core import Array, InputError, write_atomically
+from tflviz.inputs import read_batches
+from tflviz.kernels import RUNTIME_NAMES
+from tflviz.model import Model
+from tflviz.runtime import choose_program, predict, run
+
+from .common import add_input_options, add_model, input_options, open_model, print_json, refuse_to_overwrite
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument(
+        "inputs", nargs="*", metavar="INPUT", help="a file, or quoted numbers, for each input"
+    )
+    parser.add_argument("-i", "--input", action="append", default=[], help="the same as INPUT")
+    parser.add_argument(
+        "--runtime", choices=list(RUNTIME_NAMES), help="default: micro, if it can run the model"
+    )
+    parser.add_argument(
+        "--batch", action="store_true", help="each input holds many samples, or is a folder of them"
+    )
+    parser.add_argument("--json", action="store_true", help="print the whole outputs as JSON")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE.npz", help="save every computed tensor (with --batch, the outputs)"
+    )
+    add_input_options(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    model, sources = open_model(args.model, args.model_array), [*args.inputs, *args.input]
+    if args.output:
+        refuse_to_overwrite(args.output, args.model, *sources)
+        if not args.output.endswith(".npz"):
+            raise InputError("the tensors are saved as a NumPy archive. Give -o a name that ends in .npz.")
+    (_many if args.batch else _one)(model, sources, args)
+    return 0
+
+
+def _one(model: Model, sources: list[str], args: argparse.Namespace) -> None:
+    trace = run(model, *sources, runtime=args.runtime, **input_options(args))
+    if args.output:
+        _save(
+            args.output,
+            {t.index: trace[t.index] for t in model.tensors if not t.is_constant and t.index in trace},
+        )
+    if args.json:
+        inputs = [{"description": x.description, "saturated": x.saturated} for x in trace.inputs]
+        outputs = [_output(model, i, trace[i]) | {"real": trace.real(i)} for i in model.outputs]
+        print_json({"runtime": trace.runtime, "inputs": inputs, "outputs": outputs})
+    else:
+        print(trace)
+
+
+def _many(model: Model, sources: list[str], args: argparse.Namespace) -> None:
+    runtime = choose_program(model, args.runtime).choices.runtime
+    batches = read_batches(
+        sources, [model.tensors[i] for i in model.inputs], model=model, **input_options(args)
+    )
+    outputs = dict(zip(model.outputs, predict(model, *batches, runtime=runtime), strict=True))
+    if args.output:
+        _save(args.output, outputs)
+    if args.json:
+        inputs = [{"description": batch.description} for batch in batches]
+        print_json(
+            {
+                "runtime": runtime,
+                "inputs": inputs,
+                "outputs": [_output(model, *pair) for pair in outputs.items()],
+            }
+        )
+        return
+    print(
+        *(batch.description for batch in batches),
+        f"Stored outputs on {RUNTIME_NAMES[runtime]}, a line per sample:",
+        sep="\n",
+    )
+    for sample in zip(*outputs.values(), strict=True):
+        print(" | ".join(" ".join(map(str, np.ravel(y))) for y in sample))
+
+
+def _output(model: Model, index: int, values: Array) -> dict[str, object]:
+    info = model.tensors[index]
+    return {"tensor": index, "name": info.name, "dtype": info.dtype, "shape": values.shape, "values": values}
+
+
+def _save(path: str, tensors: dict[int, Array]) -> None:
+    """Keys are tensor indices, as names may be missing or repeated. Strings are stored as bytes, not pickles."""
+    arrays = {str(i): y.astype(bytes) if y.dtype == object else y for i, y in tensors.items()}
+    np.savez(archive := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+    write_atomically(path, archive.getvalue())

@@ -4,6 +4,7 @@ from . import (  # noqa: F401 (importing a family registers its operators)
     activations,
     arithmetic,
     batch_matmul,
+    binary_math,
     blocks,
     control,
     convolution,
@@ -13,7 +14,9 @@ from . import (  # noqa: F401 (importing a family registers its operators)
     gather,
     generate,
     join,
+    logic,
     lstm,
+    normalization,
     pad,
     pooling,
     quantize,
@@ -26,6 +29,7 @@ from . import (  # noqa: F401 (importing a family registers its operators)
     slicing,
     softmax,
     svdf,
+    unary_math,
 )
 from .builtin_data import builtin_data_size
 from .choices import CHOICES, RUNTIME_NAMES, Choices, choices_of

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 
 import numpy as np
 
-from tflviz.core import Array, Quantization, quantize_multiplier, rounding_shift, saturate
+from tflviz.core import Array, Quantization, broadcast_shapes, quantize_multiplier, rounding_shift, saturate
 
 from .contract import Node, Prepared
-from .elementwise import require_symmetric, unary
+from .elementwise import (
+    Requantizer,
+    Rescaler,
+    broadcasting,
+    require_inputs,
+    require_symmetric,
+    tabulated_pairs,
+    unary,
+)
 from .quantize import CodesToCodes
 from .registry import kernel
 from .stages import ACTIVATION_BOUNDS, activation_range, centre, clamp
+from .tables import erfc, quantized_curve, rounded_once
 
 _activation = partial(kernel, pattern="elementwise", overlap=True)
 
@@ -67,4 +77,74 @@ def _multiplier16(ratio: float) -> tuple[int, int]:
 
 
 def _multiply16(a: Array, b: int) -> Array:
-    return (a * b + 2**14) >> 15
+    return np.asarray((a * b + 2**14) >> 15)
+
+
+@_activation("LEAKY_RELU", micro="float32 int8 int16", litert="float32 int8 uint8 int16")
+def leaky_relu(op: Node) -> Prepared:
+    """x where it is positive, else alpha * x."""
+    x, y, alpha = op.input(), op.output(), op.option("alpha", 0.0)
+    if x.dtype.is_float:
+        return unary(op, lambda values: np.where(values > 0, values, values * alpha))
+    op.require(math.isfinite(alpha), f"its alpha is {alpha}")
+    require_symmetric(op, x, y, on="litert")
+    requantize, leak = Requantizer(op, x.scale / y.scale), Rescaler(op, x.scale * abs(alpha) / y.scale)
+
+    def compute(codes: Array) -> Array:
+        steps = centre(codes, x)
+        leaked = -leak(steps) if alpha < 0 else leak(steps)
+        return requantize.store(np.where(steps >= 0, requantize.rescale(steps), leaked))
+
+    return unary(op, compute)
+
+
+@kernel(
+    "PRELU",
+    micro="float32 int8 int16*int8",
+    litert="float32 int8 uint8 int16",
+    weights=1,
+    pattern="elementwise",
+)
+def parametric_relu(op: Node) -> Prepared:
+    """LEAKY_RELU with learned slopes, usually one for each channel."""
+    require_inputs(op, 2)
+    x, slopes, y = op.input(0), op.input(1), op.output()
+    op.require(broadcast_shapes(x.shape, slopes.shape) == x.shape, f"{slopes} is larger than {x}")
+    if x.dtype.is_float:
+        return broadcasting(op, lambda values, alpha: np.where(values >= 0, values, values * alpha))
+    requantize, leak = Requantizer(op, x.scale / y.scale), Rescaler(op, x.scale * slopes.scale / y.scale)
+
+    def compute(codes: Array, alpha: Array) -> Array:
+        steps = centre(codes, x)
+        return requantize.store(
+            np.where(steps >= 0, requantize.rescale(steps), leak(steps * centre(alpha, slopes)))
+        )
+
+    return broadcasting(op, tabulated_pairs(compute, x.dtype))
+
+
+@_activation("ELU", micro="float32 int8", litert="float32 int8")
+def exponential_unit(op: Node) -> Prepared:
+    """x where it is positive, else exp(x) - 1."""
+    x = op.input()
+
+    def curve(real: Array) -> Array:
+        if x.dtype.is_float or op.choices.elu_table_uses_expm1:
+            return np.where(real < 0, rounded_once(np.expm1)(real), real)
+        return np.where(real < 0, rounded_once(np.exp)(real) - 1, real)
+
+    return unary(op, curve if x.dtype.is_float else quantized_curve(curve, x, op.output()))
+
+
+@_activation("GELU", litert="float32 int8 uint8 int16", missing="float16")
+def gaussian_unit(op: Node) -> Prepared:
+    """x times the chance that a standard normal number is below x, or with `approximate` a tanh near that."""
+    x = op.input()
+
+    def curve(real: Array) -> Array:
+        if op.option("approximate", False):
+            inner = math.sqrt(2 / math.pi) * (real + 0.044715 * real * real * real)
+            return np.asarray(0.5 * real * (1 + rounded_once(np.tanh)(inner)))
+        return np.asarray(0.5 * real * rounded_once(erfc)(real * -math.sqrt(0.5)))
+
+    return unary(op, curve if x.dtype.is_float else quantized_curve(curve, x, op.output()))

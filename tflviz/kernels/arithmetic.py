@@ -26,13 +26,13 @@ class Plain:
 class QuantizedSum:
     """Codes of two scales cannot be added. Both are first brought to one much finer `common_scale`."""
 
-    def __init__(self, op: Node, combine: np.ufunc) -> None:
-        self.inputs, self.combine = (op.input(0), op.input(1)), combine
-        self.left_shift = 15 if op.output().dtype == "int16" else 20
+    def __init__(self, op: Node, combine: np.ufunc, left_shift: int, power: int = 1) -> None:
+        """`requantize` is for the sum to this `power`."""
+        self.inputs, self.combine, self.left_shift = (op.input(0), op.input(1)), combine, left_shift
         twice_largest = 2 * max(x.scale for x in self.inputs)
         self.common_scale = twice_largest / 2**self.left_shift
         self.input_rescales = [Rescaler(op, x.scale / twice_largest) for x in self.inputs]
-        self.requantize = Requantizer(op, self.common_scale / op.output().scale, activation_range(op))
+        self.requantize = Requantizer(op, self.common_scale**power / op.output().scale, activation_range(op))
 
     def align(self, position: int, codes: Array) -> Array:
         """One input's codes on the common scale."""
@@ -147,7 +147,7 @@ def _sum(op: Node, combine: np.ufunc) -> Prepared:
         ]
         if len(exponents) == 3:
             return binary(op, shifted := ShiftedSum(op, combine, [output - e for e in inputs]), shifted)
-    stages = QuantizedSum(op, combine)
+    stages = QuantizedSum(op, combine, left_shift=15 if y.dtype == "int16" else 20)
     ratio = stages.requantize.rescale.ratio
     op.require(
         ratio < 1 or (ratio > 1 and op.runtime == "litert" and op.name == "SUB"),

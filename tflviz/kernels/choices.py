@@ -20,6 +20,13 @@ class Choices(NamedTuple):
     relu6_rescales: bool = False  #: Micro's RELU6 ignores its output's scale.
     hard_swish_ratio_type: str = "float64"  #: The type in which HARD_SWISH divides its scales.
     softmax_table_type: str = "float32"  #: The type in which int16 SOFTMAX fills its tables.
+    elu_table_uses_expm1: bool = False  #: Micro fills ELU's table with exp(x) - 1, which rounds twice.
+    rsqrt_interpolates: bool = False  #: Whether int16 RSQRT reads a table, or takes Newton steps.
+    cast_saturates: bool = False  #: Whether CAST defines what becomes of a float beyond the integer type.
+    lstm_ratio_type: str = "float64"  #: The type in which an integer LSTM combines its scales.
+    lstm_interpolates: bool = True  #: Whether its logistic and tanh come from a table, or from a series.
+    lstm_saturates_terms: bool = True  #: Whether a gate's recurrent term is held to int16 before it is added.
+    lstm_shifts_cell: bool = False  #: Whether its cell's two products are only shifted, or rescaled.
 
     def but(self, **changes: Any) -> Choices:
         """These choices with some changed. `rounding` applies to FULLY_CONNECTED too."""
@@ -48,6 +55,13 @@ CHOICES = {
         relu6_rescales=True,
         hard_swish_ratio_type="float32",
         softmax_table_type="float64",
+        elu_table_uses_expm1=True,
+        rsqrt_interpolates=True,
+        cast_saturates=True,
+        lstm_ratio_type="float32",
+        lstm_interpolates=False,
+        lstm_saturates_terms=False,
+        lstm_shifts_cell=True,
     ),
 }
 RUNTIME_NAMES = {"micro": "Micro", "litert": "LiteRT"}

@@ -26,7 +26,7 @@ def fold(combine: np.ufunc, values: Array, axes: Sequence[int], dtype: Any = Non
         result = cells[next(indices)].astype(dtype, order="C")
         for index in indices:
             combine(result, cells[index], out=result)
-        return result
+        return np.asarray(result)
     rows = np.ascontiguousarray(cells, dtype).reshape(count, size)
     if size == 1 and count:  # NumPy goes row by row only if a row has several elements
         return np.asarray(combine.accumulate(rows, 0, dtype)[-1].reshape(shape))

@@ -149,7 +149,7 @@ def product(op: Node) -> Prepared:
 )
 def position_of_extreme(op: Node) -> Prepared:
     """Where along one axis the largest or the smallest value first occurs."""
-    x, y, axis = op.input(), op.output(), _one_axis(op)
+    x, y, axis = op.input(), op.output(), one_axis(op)
     op.require(op.input(1).dtype == "int32", "its axis must be int32", "micro")
     op.require(
         str(op.option("output_type", "")).lower() == y.dtype, f"its output_type is not that of {y}", "litert"
@@ -167,7 +167,7 @@ def position_of_extreme(op: Node) -> Prepared:
     return Prepared([x.shape[:axis] + x.shape[axis + 1 :]], positions, batched=True)
 
 
-def _one_axis(op: Node) -> int:
+def one_axis(op: Node) -> int:
     require_inputs(op, 2)
     x, given = op.input(), op.input(1)
     op.require(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Callable
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def logistic(op: Node) -> Prepared:
     if x.dtype.is_float:
         return unary(op, float_logistic)
     if x.dtype == "int16":
-        return unary(op, partial(logistic_int16, **_table_steps(op)))
+        return unary(op, _interpolated(op, logistic_int16))
     if op.choices.sigmoids_from_floats:
         require_output(op, 256, y.zero_point)
         return unary(op, quantized_curve(lambda real: 1 / (1 + rounded_once(np.exp)(-real)), x, y))
@@ -51,7 +51,7 @@ def tanh(op: Node) -> Prepared:
     if x.dtype.is_float:
         return unary(op, rounded_once(np.tanh))
     if x.dtype == "int16":
-        return unary(op, partial(tanh_int16, **_table_steps(op)))
+        return unary(op, _interpolated(op, tanh_int16))
     if op.choices.sigmoids_from_floats:
         return unary(op, quantized_curve(rounded_once(np.tanh), x, y))
     require_output(op, 128, 0, 0.01)
@@ -80,17 +80,17 @@ def _in_fixed_point(op: Node, curve: Curve) -> Curve:
     return compute
 
 
-def _table_steps(op: Node) -> dict[str, int]:
-    """The 15-bit multiplier and the right shift that bring int16 codes to the scale of the table."""
+def _interpolated(op: Node, curve: Callable[[Array, int, int], Array]) -> Curve:
+    """Bring int16 codes to the scale of `curve`'s table, with a 15-bit multiplier and a right shift."""
     x = op.input()
     require_symmetric(op, x)
     require_output(op, 32768, 0, 0 if (op.runtime, op.name) == ("litert", "LOGISTIC") else 0.00069)
     exponent = power_of_two(x.scale)
     if exponent == -12 or (exponent == -11 and op.name == "TANH"):
-        return {"multiplier": 3 << (exponent + 12), "shift": 0}
+        return lambda codes: curve(codes, 3 << (exponent + 12), 0)
     multiplier, shift = x.scale * 4096 * 3, 0
     while multiplier <= 32767 / 2 and shift <= 30:
         multiplier, shift = multiplier * 2, shift + 1
     limit = 32768 if op.runtime == "micro" else 65536
     op.require(1 <= multiplier < limit, f"the scale {x.scale:.3g} of its input is out of range")
-    return {"multiplier": int(multiplier), "shift": shift}
+    return lambda codes: curve(codes, int(multiplier), shift)

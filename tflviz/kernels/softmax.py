@@ -19,7 +19,7 @@ from tflviz.core import (
 
 from .contract import Node, Operand, Prepared
 from .elementwise import Rescaler, require_inputs, require_output, require_symmetric
-from .fixed_math import exp_of_negative, leading_zeros, reciprocal
+from .fixed_math import exp_of_negative, leading_zeros, log_of_total, reciprocal
 from .folding import fold
 from .registry import kernel
 from .tables import interpolate, interpolation_table, rounded_once
@@ -28,8 +28,8 @@ from .tables import interpolate, interpolation_table, rounded_once
 class Softmax:
     """The stages, in float32. Each works along the last axis."""
 
-    def __init__(self, op: Node) -> None:
-        self.beta, self.dtype = float(op.option("beta", 0.0)), op.output().dtype
+    def __init__(self, op: Node, beta: float | None = None) -> None:
+        self.beta, self.dtype = beta or float(op.option("beta", 0.0)), op.output().dtype
 
     def differences(self, rows: Array) -> Array:
         return np.asarray(rows - fold(np.maximum, rows, [rows.ndim - 1])[..., None])
@@ -54,9 +54,9 @@ class Softmax8(Softmax):
     """For 8-bit codes, in fixed point. An exponential of 1 is 2**31, and a total of 1 is 2**19."""
 
     def __init__(self, op: Node, beta: float | None = None) -> None:
-        super().__init__(op)
+        super().__init__(op, beta)
         self.bounds = self.dtype.range
-        self.ratio = min((beta or self.beta) * op.input().scale * 2**26, INT32_MAX)  # to 5 integer bits
+        self.ratio = min(self.beta * op.input().scale * 2**26, INT32_MAX)  # to 5 integer bits
         op.require(self.ratio > 1, f"beta times its input's scale is {self.ratio / 2**26:.3g}: too small")
         self.multiplier, self.shift = map(int, quantize_multiplier(self.ratio))
         self.cutoff = -((31 << 26) >> self.shift)  #: Lower differences count as exp(-infinity).
@@ -163,3 +163,33 @@ def row_input(op: Node) -> Operand:
     require_inputs(op, 1)
     op.require(op.input().rank, "it works along the last axis, and a scalar has none")
     return op.input()
+
+
+@kernel("LOG_SOFTMAX", micro="float32 int8", litert="float32 int8 uint8", pattern="row")
+def log_softmax(op: Node) -> Prepared:
+    """x - log(sum(exp(x))) along the last axis."""
+    x = row_input(op)
+    op.require(x.shape[-1], "its rows are empty")
+    if x.dtype.is_float:
+        floats = Softmax(op, beta=1.0)
+
+        def from_floats(rows: Array) -> Array:
+            differences = floats.differences(rows)
+            return np.asarray(
+                differences - rounded_once(np.log)(floats.total(floats.exponentials(differences)))
+            )
+
+        return Prepared([x.shape], from_floats, batched=True)
+    lowest, highest = x.dtype.range
+    require_output(op, 16, highest)
+    stages = Softmax8(op, beta=1.0)
+
+    def from_codes(rows: Array) -> Array:
+        differences = stages.differences(rows)
+        total = stages.total(stages.exponentials(differences))
+        op.require(total.max(initial=0) <= INT32_MAX, "the exponentials of a row overflow 32 bits")
+        steps = rounding_shift(stages.scaled(differences) - log_of_total(total), 22)  # 1/16 is 2**22
+        codes = np.where(differences >= stages.cutoff, np.clip(steps + highest, lowest, highest), lowest)
+        return codes.astype(x.dtype.numpy)
+
+    return Prepared([x.shape], from_codes, batched=True)

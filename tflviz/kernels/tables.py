@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tflviz.core import Array, round_half_away
+from tflviz.core import Array, RefusedError, round_half_away
 
 from .contract import Operand
 from .stages import centre, clamp, tabulated
@@ -37,7 +37,12 @@ def quantized_curve(curve: Curve, x: Operand, y: Operand) -> Curve:
 
     def entries(codes: Array) -> Array:
         real = curve(centre(codes, x).astype(np.float32) * input_scale)
-        return clamp(round_half_away(real * (1 / output_scale)) + zero_point, y.dtype.range, y.dtype)
+        steps = round_half_away(real * (1 / output_scale))
+        if not np.abs(steps).max() < 2**31:
+            raise RefusedError(
+                "its table overflows 32 bits: its output's scale is far too fine for its input's"
+            )
+        return clamp(steps + zero_point, y.dtype.range, y.dtype)
 
     return tabulated(entries, x.dtype)
 
@@ -95,3 +100,19 @@ def _sigmoid_table() -> Array:
     table = round_half_away(65536 / (1 + np.exp(-np.arange(256) / 24))).astype(np.int64)
     table[list(_RAISED)] += 1
     return table
+
+
+def erfc(x: Array) -> Array:
+    """1 - erf(x), which NumPy lacks: a cubic around the nearest of math.erfc's values, 1/256 apart."""
+    inside = np.fmin(np.fmax(x, -11), 11)
+    entry = np.rint(inside * 256)
+    near = entry / 256
+    step = inside - near
+    value, slope = _erfc_table().take(entry.astype(np.intp) + 11 * 256, axis=1)
+    return np.asarray(value + slope * step * (1 - step * (near - step * (2 * near * near - 1) / 3)))
+
+
+@cache
+def _erfc_table() -> Array:
+    points = np.linspace(-11, 11, 22 * 256 + 1)
+    return np.array([list(map(math.erfc, points)), -2 / math.sqrt(math.pi) * np.exp(-(points**2))])

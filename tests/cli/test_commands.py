@@ -62,7 +62,7 @@ def test_convert_goes_both_ways():
     ("arguments", "message"),
     [
         (["info", "absent.tflite"], "absent.tflite"),
-        (["info", "digit.png"], "PNG"),
+        (["info", "digit.png"], "an image"),
         (["run", "m.tflite"], "1 input"),
         (["run", "m.tflite", "digit.png", "-o", "digit.png"], "is an input"),
         (["convert", "m.tflite", "./m.tflite"], "is an input"),

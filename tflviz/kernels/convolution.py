@@ -24,7 +24,7 @@ class Convolution(Weighted):
     def __init__(self, op: Node, x: Operand, windows: Windows, bias_position: int = 2) -> None:
         shape = x.shape[0], windows.height, windows.width, op.input(1).shape[self.channel_axis]
         super().__init__(op, x, bias_position, x.shape[1:], shape)
-        self.windows = windows
+        self.windows, self._kernel_row = windows, windows.columns.kernel * x.shape[3]
         self.groups = math.prod(self.weights.shape[1:3]) * x.shape[3] * self.channels // self.weights.size
 
     def prepared(self, reads: int = 0, workspace: int = 0) -> Prepared:
@@ -38,8 +38,8 @@ class Convolution(Weighted):
         return self.windows.gather(items, fill, dtype)
 
     def multiply(self, windows: Array) -> Array:
-        if self.groups == 1:
-            return super().multiply(windows)  # one row per window ("im2col"), times the matrix of weights
+        if self.groups == 1:  # one row per window ("im2col"), times the matrix of weights
+            return super().multiply(_packed(windows.reshape(*windows.shape[:4], self._kernel_row)))
         taps = self.matrix.shape[1]
         by_group = np.moveaxis(windows.reshape(*windows.shape[:5], self.groups, -1), 5, 0)
         sums = by_group.reshape(self.groups, -1, taps) @ self.matrix.reshape(self.groups, -1, taps).mT
@@ -56,7 +56,10 @@ class Depthwise(Convolution):
         if self.groups < self.channels:  # several filters per input channel: a grouped convolution
             return super().multiply(windows)
         # There is no matrix product here, only a sum over taps. Pixels and channels are one long axis x.
-        rows = windows.transpose(0, 1, 3, 4, 2, 5).reshape(*windows.shape[:2], *self._row_of_weights.shape)
+        rows = windows.transpose(0, 1, 3, 4, 2, 5)
+        if self.windows.columns.stride > 1:  # then a row's pixels do not lie side by side
+            rows = _packed(rows)
+        rows = rows.reshape(*windows.shape[:2], *self._row_of_weights.shape)
         return np.asarray(np.einsum("brijx,ijx->brx", rows, self._row_of_weights))
 
     @cached_property
@@ -72,6 +75,13 @@ class Transposed(Convolution):
     @cached_property
     def filters(self) -> Array:
         return np.flip(super().filters.reshape(self.weights.shape), (1, 2)).reshape(self.channels, -1)
+
+
+def _packed(values: Array) -> Array:
+    """np.ascontiguousarray, up to three times sooner: a short last axis is copied as if it were one element."""
+    if values.flags.c_contiguous or values.strides[-1] != values.itemsize:
+        return values
+    return values.view(f"V{values.shape[-1] * values.itemsize}").copy().view(values.dtype)
 
 
 def _kernel_size(op: Node) -> tuple[int, int]:

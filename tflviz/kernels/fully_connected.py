@@ -41,6 +41,8 @@ def fully_connected(op: Node) -> Prepared:
     x, weights = op.input(0), op.input(1)
     if op.option("weights_format", "DEFAULT") != "DEFAULT":
         raise UnsupportedError("tflviz does not take shuffled weights")
+    if op.option("quant_spec", None):
+        raise UnsupportedError("tflviz does not know the scheme in its quant_spec option")
     op.require(weights.rank == 2 and weights.size, f"its weights must be [units, depth], not {weights}")
     units, depth = weights.shape
     op.require(x.size % depth == 0, f"{x} is not a whole number of rows of {depth} values")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -45,7 +46,7 @@ class Weighted:
         self.rule = "wide" if wide and rule == "double" else rule
 
     def prepared(self, reads: int = 0, workspace: int = 0) -> Prepared:
-        macs = self.weights.size * int(np.prod(self.shape[:-1], dtype=object))
+        macs = self.weights.size * math.prod(self.shape[:-1])
         return Prepared(
             [self.shape], self.run, [reads], batched=True, stages=self, macs=macs, workspace=workspace
         )

@@ -7,7 +7,15 @@ import numpy as np
 from tflviz.core import Array, Shape
 
 from .contract import Node, Prepared
-from .movement import USUAL, margins, require_inputs, require_one_grid, require_rank, require_symmetric, sizes
+from .movement import (
+    ANY_WIDTH,
+    margins,
+    require_inputs,
+    require_one_grid,
+    require_rank,
+    require_symmetric,
+    sizes,
+)
 from .registry import kernel
 
 DEPTH_TYPES = "float32 int8 uint8 int32 int64"
@@ -61,7 +69,7 @@ def _batch_blocks(op: Node, what: str) -> tuple[Shape, Shape, list[tuple[int, in
     return (*x.shape[:2], 1, x.shape[2]), (*block, 1), [*edges, (0, 0)]
 
 
-@kernel("SPACE_TO_BATCH_ND", micro="float32 int8", litert=USUAL, pattern="layout")
+@kernel("SPACE_TO_BATCH_ND", micro="float32 int8", litert=ANY_WIDTH, pattern="layout")
 def space_to_batch(op: Node) -> Prepared:
     """Pad, then make a batch item of each position in the block. Converters spell dilation this way."""
     (batch, height, width, channels), (tall, wide), ((top, bottom), (left, right)) = _batch_blocks(
@@ -73,6 +81,12 @@ def space_to_batch(op: Node) -> Prepared:
     )
     op.require(spare_rows == spare_columns == 0, f"blocks of {tall} by {wide} do not tile the padded input")
     zero = op.output().zero_point if op.input().dtype in ("int8", "uint8") else 0
+    op.require(
+        not (zero and top + bottom + left + right),
+        f"Micro would pad with the code 0 and not with the zero point {zero}. Put a PAD before it, or "
+        "convert with fixed sizes so that the convolution does its own dilation",
+        on="micro",
+    )
     shape = tall * wide * batch, rows, *[columns] * (op.input().rank - 3), channels
 
     def batched(values: Array) -> Array:
@@ -84,7 +98,7 @@ def space_to_batch(op: Node) -> Prepared:
     return Prepared([shape], batched, batched=True)
 
 
-@kernel("BATCH_TO_SPACE_ND", micro="float32 int8", litert=USUAL, pattern="layout")
+@kernel("BATCH_TO_SPACE_ND", micro="float32 int8", litert=ANY_WIDTH, pattern="layout")
 def batch_to_space(op: Node) -> Prepared:
     """Interleave batch items into one larger image, then crop it."""
     (items, rows, columns, channels), (tall, wide), ((top, bottom), (left, right)) = _batch_blocks(

@@ -12,7 +12,7 @@ import numpy as np
 from tflviz.core import Array, RefusedError, Shape
 
 from .contract import Node, Operand, Prepared, State, shared
-from .movement import ANY_WIDTH, require_inputs
+from .movement import ANY_WIDTH, MICRO_WIDTHS, either, require_inputs
 from .registry import kernel
 
 
@@ -153,7 +153,7 @@ def _require_handle(op: Node) -> None:
     op.require(x.dtype in ("resource", "int32") and x.size == 1, f"{x} is not the handle of a variable")
 
 
-@kernel("ASSIGN_VARIABLE", micro=ANY_WIDTH, litert=ANY_WIDTH, typed_by=1)
+@kernel("ASSIGN_VARIABLE", micro=MICRO_WIDTHS, litert=ANY_WIDTH, typed_by=1)
 def assign_variable(op: Node) -> Prepared:
     """Store a value, which lasts until the next one, across invocations."""
     require_inputs(op, 2)
@@ -169,10 +169,7 @@ def assign_variable(op: Node) -> Prepared:
     return Prepared([], assign, (0, 1), batched=True, stateful=True)
 
 
-READ = f"resource|int32>{ANY_WIDTH.replace(' ', '|')}"
-
-
-@kernel("READ_VARIABLE", micro=READ.replace("|int32>", ">"), litert=READ)
+@kernel("READ_VARIABLE", micro=f"resource>{either(MICRO_WIDTHS)}", litert=f"resource>{either(ANY_WIDTH)}")
 def read_variable(op: Node) -> Prepared:
     """The value last stored. Before there is one, Micro gives real zeros and LiteRT fails."""
     require_inputs(op, 1)

@@ -11,6 +11,8 @@ from tflviz.core import Array, Shape, broadcast_shapes
 from .contract import Node, Prepared
 from .movement import (
     ANY_WIDTH,
+    MICRO_WIDTHS,
+    either,
     index_input,
     integer,
     replaced,
@@ -25,7 +27,7 @@ from .movement import (
 )
 from .registry import kernel
 
-MEASURED = ANY_WIDTH.replace(" ", "|")
+MEASURED = either(f"{ANY_WIDTH} string")
 
 
 def _constant(op: Node, values: Shape | int) -> Prepared:
@@ -40,7 +42,7 @@ def _stretched(values: Array, shape: Shape) -> Array:
     return np.broadcast_to(values.reshape(len(values), *ones, *values.shape[1:]), (len(values), *shape))
 
 
-@kernel("SHAPE", micro=f"{MEASURED}>int32", litert=f"{MEASURED}|string>int32|int64")
+@kernel("SHAPE", micro=f"{either(MICRO_WIDTHS)}>int32", litert=f"{MEASURED}>int32|int64")
 def shape_of(op: Node) -> Prepared:
     """The input's sizes."""
     require_inputs(op, 1)
@@ -50,7 +52,7 @@ def shape_of(op: Node) -> Prepared:
     return _constant(op, op.input().shape)
 
 
-@kernel("RANK", litert=f"{MEASURED}|string>int32")
+@kernel("RANK", litert=f"{MEASURED}>int32")
 def rank_of(op: Node) -> Prepared:
     """How many axes the input has."""
     require_inputs(op, 1)
@@ -79,7 +81,7 @@ def fill(op: Node) -> Prepared:
     return Prepared([shape], lambda values: _stretched(values, shape), reads=(1,), batched=True)
 
 
-@kernel("BROADCAST_TO", micro=ANY_WIDTH, litert=ANY_WIDTH, pattern="layout")
+@kernel("BROADCAST_TO", micro=MICRO_WIDTHS, litert=ANY_WIDTH, pattern="layout")
 def broadcast_to(op: Node) -> Prepared:
     """Repeat the input along its axes of size 1, and along new first axes, to fill a shape."""
     require_inputs(op, 2)

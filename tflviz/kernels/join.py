@@ -10,7 +10,6 @@ from tflviz.core import Array, round_half_away
 
 from .contract import Node, Operand, Prepared
 from .movement import (
-    ANY_WIDTH,
     USUAL,
     axis_of,
     grid,
@@ -78,7 +77,7 @@ def _on_grid(codes: Array, x: Operand, y: Operand) -> Array:
     return np.asarray((round_half_away(real) + y.zero_point).clip(0, 255), np.uint8)
 
 
-@kernel("PACK", micro="float32 int8 int16 int32 int64", litert=ANY_WIDTH, pattern="layout")
+@kernel("PACK", micro="float32 int8 int16 int32 int64", litert=f"{USUAL} uint32", pattern="layout")
 def pack(op: Node) -> Prepared:
     """Stack tensors of one shape along a new axis."""
     require_inputs(op, op.option("values_count"))
@@ -98,7 +97,12 @@ def pack(op: Node) -> Prepared:
     return Prepared([shape], stacked, range(len(parts)), batched=True)
 
 
-@kernel("UNPACK", micro="float32 int8 int16 int32", litert=ANY_WIDTH, pattern="layout")
+@kernel(
+    "UNPACK",
+    micro="float32 int8 int16 int32",
+    litert="float32 int8 uint8 int16 int32 bool float16",
+    pattern="layout",
+)
 def unpack(op: Node) -> Prepared:
     """One output for each position along an axis, which they lose."""
     require_inputs(op, 1)

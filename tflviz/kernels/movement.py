@@ -17,6 +17,7 @@ from .contract import Node, Operand, Prepared
 USUAL = "float32 int8 uint8 int16 int32 int64"
 #: What LiteRT takes where it copies elements by their width, whatever they mean.
 ANY_WIDTH = f"{USUAL} bool float16 float64 uint16 uint32 uint64 complex64"
+MICRO_WIDTHS = ANY_WIDTH.replace(" uint16", "")
 
 #: Inputs that say where values go. The other inputs that a layout operator reads hold the values.
 INDEX_INPUTS = {
@@ -27,6 +28,11 @@ INDEX_INPUTS = {
     "REVERSE_SEQUENCE": (1,),
     "SLICE": (1, 2),
 }
+
+
+def either(types: str) -> str:
+    """A list of types as one side of a form, such as "int8|int16>int32"."""
+    return types.replace(" ", "|")
 
 
 def index_input(op: Node, position: int, what: str, types: str = "int32", rank: int | None = None) -> Operand:

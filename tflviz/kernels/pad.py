@@ -10,6 +10,7 @@ from tflviz.core import Array
 
 from .contract import Node, Prepared
 from .movement import (
+    ANY_WIDTH,
     USUAL,
     box,
     margins,
@@ -66,7 +67,7 @@ def pad(op: Node) -> Prepared:
 @kernel(
     "MIRROR_PAD",
     micro="float32 int8",
-    litert=USUAL,
+    litert=ANY_WIDTH,
     pattern="layout",
     scratch=lambda op: [4 * op.input().rank] * 2 if op.runtime == "micro" else [],
 )

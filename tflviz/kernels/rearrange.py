@@ -8,6 +8,7 @@ from tflviz.core import Array
 
 from .contract import Node, Prepared
 from .movement import (
+    ANY_WIDTH,
     USUAL,
     axis_of,
     index_input,
@@ -21,7 +22,7 @@ from .movement import (
 from .registry import kernel
 
 
-@kernel("TRANSPOSE", micro="float32 int8 int16", litert=f"{USUAL} bool float16 int4", pattern="layout")
+@kernel("TRANSPOSE", micro="float32 int8 int16", litert=f"{ANY_WIDTH} int4", pattern="layout")
 def transpose(op: Node) -> Prepared:
     """Output axis k is input axis permutation[k]."""
     require_inputs(op, 2)

@@ -7,7 +7,10 @@ import math
 from .contract import Node, Prepared
 from .movement import (
     ANY_WIDTH,
+    MICRO_WIDTHS,
+    USUAL,
     axis_of,
+    either,
     integer,
     integers,
     require_constant,
@@ -21,7 +24,7 @@ from .movement import (
 from .registry import kernel
 
 
-@kernel("RESHAPE", micro=ANY_WIDTH, litert=f"{ANY_WIDTH} string int4", pattern="layout", in_place="view")
+@kernel("RESHAPE", micro=MICRO_WIDTHS, litert=f"{ANY_WIDTH} string int4", pattern="layout", in_place="view")
 def reshape(op: Node) -> Prepared:
     """The same values in the same order, under another shape. One size may be -1: whatever is left."""
     require_inputs(op, 1, 2)
@@ -45,7 +48,7 @@ def reshape(op: Node) -> Prepared:
     return viewed(shape)
 
 
-@kernel("SQUEEZE", micro=ANY_WIDTH, litert=f"{ANY_WIDTH} string", pattern="layout", in_place="view")
+@kernel("SQUEEZE", micro=MICRO_WIDTHS, litert=f"{ANY_WIDTH} string", pattern="layout", in_place="view")
 def squeeze(op: Node) -> Prepared:
     """Drop the named axes of size 1, or all of them."""
     require_inputs(op, 1)
@@ -75,7 +78,7 @@ def expand_dims(op: Node) -> Prepared:
     return viewed(shape)
 
 
-NUMBERS = ANY_WIDTH.replace(" bool", "").replace(" ", "|")
+NUMBERS = either(f"{USUAL} float16 uint16 uint32")
 
 
 @kernel("BITCAST", litert=f"{NUMBERS}>{NUMBERS}", in_place="view")

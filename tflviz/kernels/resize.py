@@ -65,7 +65,10 @@ def _workspace(rows: Axis, columns: Axis, shape: Shape) -> int:
 
 
 @kernel(
-    "RESIZE_NEAREST_NEIGHBOR", micro="float32 int8 int16", litert="float32 int8 uint8 int16", pattern="layout"
+    "RESIZE_NEAREST_NEIGHBOR",
+    micro="float32 int8 int16",
+    litert="float32 int8 uint8 int16 int32 bool float16 uint16 uint32",
+    pattern="layout",
 )
 def resize_nearest(op: Node) -> Prepared:
     """Each output pixel copies one input pixel."""

@@ -44,6 +44,9 @@ def strided_slice(op: Node) -> Prepared:
     new = marked("new_axis") - ellipsis
     unnamed = x.rank - (len(begins) - len(new) - len(ellipsis))
     op.require(unnamed >= 0 and len(ellipsis) <= 1, f"its {len(begins)} entries do not fit the axes of {x}")
+    op.require(
+        unnamed or ellipsis <= {len(begins) - 1}, "LiteRT misreads a '...' that stands for no axis. Drop it"
+    )
     index: list[slice | int | None] = []
     axis = 0
     for entry, (begin, end, stride) in enumerate(zip(begins, ends, strides, strict=True)):
@@ -91,7 +94,7 @@ def slice_(op: Node) -> Prepared:
     corner, extent = (index_input(op, position, "begin and size", "int32 int64", 1) for position in (1, 2))
     require_one_type(op, corner, extent)
     op.require(corner.size == extent.size == x.rank, f"it needs a begin and a size for each axis of {x}")
-    # Even LiteRT keeps the file's output shape, unless the file says that it may vary.
+    # Even LiteRT insists on the file's output shape, unless the file says that it may vary.
     fixed = y.info.shape if y.info.shape and -1 not in y.info.shape_signature else None
 
     def shape_of(begins: list[int], lengths: list[int]) -> Shape:
@@ -127,7 +130,7 @@ def slice_(op: Node) -> Prepared:
 @kernel(
     "DYNAMIC_UPDATE_SLICE",
     micro="float32 int8 int16 int32",
-    litert="float32 int8 int16 int32 int64 bool float16",
+    litert=ANY_WIDTH,
     pattern="layout",
     in_place="writer",
 )

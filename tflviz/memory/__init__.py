@@ -2,6 +2,17 @@
 
 from .buffers import NEVER, START, Buffer, Moment
 from .planners import PLANNERS, carried_plan_problems, plan
-from .result import Plan
+from .result import OVERLAP_WARNING, Peak, Plan
 
-__all__ = ["NEVER", "PLANNERS", "START", "Buffer", "Moment", "Plan", "carried_plan_problems", "plan"]
+__all__ = [
+    "NEVER",
+    "OVERLAP_WARNING",
+    "PLANNERS",
+    "START",
+    "Buffer",
+    "Moment",
+    "Peak",
+    "Plan",
+    "carried_plan_problems",
+    "plan",
+]

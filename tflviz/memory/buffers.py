@@ -81,12 +81,16 @@ def scratch_buffers(step: Step, first: int, last: int, unknown: list[str]) -> li
         unknown.append(f"the scratch memory of {title(step)}")
         return []
     if step.error:
-        unknown.append(f"{title(step)}, which cannot run: {step.reason.partition('. ')[0].rstrip('.')}")
+        unknown.append(f"{title(step)}, which cannot run: {first_sentence(step.reason)}")
     label = f"scratch of {title(step)}"
     return [
         Buffer(label, "scratch", int(size), first, last, step.subgraph, None, step.operator.index)
         for size in sizes
     ]
+
+
+def first_sentence(text: str) -> str:
+    return text.partition(". ")[0].rstrip(".")
 
 
 def title(step: Step) -> str:

@@ -13,8 +13,10 @@ from tflviz.core import printable
 from tflviz.kernels import Program, Step, is_unresolved_custom_op
 
 from .buffers import title
-from .micro import ALIGNMENT, Key, callees, tensor_bytes
+from .micro import ALIGNMENT, Key, arrange, callees, check_calls, needs, tensor_bytes
 from .overlap import keeps_bytes, lead
+
+MOST_FAULTS = 20
 
 
 class Finding(NamedTuple):
@@ -24,13 +26,24 @@ class Finding(NamedTuple):
     is_fault: bool  #: False for an overlap that Micro's reference kernels survive.
 
 
+def check_offsets(program: Program, offsets: Mapping[Key, int]) -> tuple[list[str], bool]:
+    """The first few faults, and whether any output overlaps its input in a way that reference kernels survive."""
+    faults, overlaps = [], False
+    for message, is_fault in Checker(program, offsets).findings():
+        overlaps |= not is_fault
+        faults += [message] * is_fault
+        if len(faults) == MOST_FAULTS:
+            break
+    return faults, overlaps
+
+
 class Checker:
     """Checks the tensors in `offsets`. Micro itself keeps the others out of their way."""
 
     def __init__(self, program: Program, offsets: Mapping[Key, int]) -> None:
         self.program = program
         self.spans: dict[Key, range] = {}
-        self.offsets = offsets
+        self.offsets, self.visited = offsets, 0
         for (graph, index), offset in offsets.items():
             tensor = program.subgraphs[graph].tensors[index]
             if not tensor.is_constant and (size := tensor_bytes(tensor)):
@@ -41,17 +54,29 @@ class Checker:
             if span.start < 0 or span.start % ALIGNMENT or span.stop >= 1 << 31:
                 where = f"a multiple of {ALIGNMENT} from 0 to 2 GiB"
                 yield Finding(f"{self._name(key)} is at offset {span.start:,}, which is not {where}", True)
+        state = {}
         for graph in self.program.subgraphs:
             for key in ((graph.index, t.index) for t in graph.tensors if t.is_variable):
                 if key in self.spans:
-                    yield Finding(f"{self._name(key)} holds state, but Micro reuses a planned place", True)
+                    state[key] = self.spans[key]
                 elif (0, key[1]) in self.offsets:  # Micro looks it up among the first subgraph's offsets
                     yield Finding(f"{self._name(key)} gets no memory while tensor {key[1]} is planned", True)
-        yield from self._run(0, {})
+        yield from self._state_findings(state)
+        yield from self._run(0, {}, 0)
 
-    def _run(self, index: int, held: dict[Key, range]) -> Iterator[Finding]:
+    def _state_findings(self, state: dict[Key, range]) -> Iterator[Finding]:
+        """Micro frees a pinned variable after its last reader, though the next run needs what it holds."""
+        placed = arrange(needs(self.program, 0, self.offsets).buffers, self.offsets) if state else []
+        for key, span in state.items():
+            for b in placed:
+                if b.offset < span.stop and span.start < b.end and (b.subgraph, b.tensor) != key:
+                    yield Finding(f"'{b.label}' lies on {self._name(key)}, which holds state", True)
+
+    def _run(self, index: int, held: dict[Key, range], depth: int) -> Iterator[Finding]:
         """Act out one subgraph, while its callers have `held` in use."""
         graph = self.program.graph(index)
+        self.visited += 1 + len(graph.steps)
+        check_calls(index, depth, self.visited)
         subgraph, live = graph.subgraph, dict(held)
         kept = set(subgraph.outputs)
         for tensor in subgraph.inputs:
@@ -71,7 +96,7 @@ class Checker:
                 for victim in self._write((index, tensor), live):
                     yield from self._judge(step, (index, tensor), victim, victim in done)
             for callee in callees(operator, len(self.program.subgraphs)):
-                yield from self._run(callee, live)
+                yield from self._run(callee, live, depth + 1)
             for key in done:
                 live.pop(key, None)
 
@@ -87,16 +112,14 @@ class Checker:
     def _judge(self, step: Step, output: Key, victim: Key, is_last_read: bool) -> Iterator[Finding]:
         message = f"{title(step)} writes {self._name(output)} over {self._name(victim)}"
         distance = self.spans[victim].start - self.spans[output].start
-        positions = [p for p, tensor in enumerate(step.operator.inputs) if (step.subgraph, tensor) == victim]
-        if keeps_bytes(step) and positions == [0] and distance == 0:
+        is_read = victim[0] == step.subgraph and victim[1] in step.operator.inputs
+        if is_read and keeps_bytes(step) and victim[1] == step.operator.inputs[0] and distance == 0:
             return
-        if not is_last_read or not positions:
+        if not (is_read and is_last_read):
             yield Finding(f"{message}, which is still needed", True)
-        elif not is_unresolved_custom_op(
-            step.registration
-        ):  # an accelerator's compiler knows its own operator
-            leads = [lead(step, position) for position in positions]
-            safe = all(needed is not None and distance >= needed for needed in leads)
+        elif not is_unresolved_custom_op(step.registration):  # an accelerator's compiler knows its operator
+            needed = lead(step, victim[1])
+            safe = needed is not None and distance >= needed
             yield Finding(message if safe else f"{message} before it has finished reading it", not safe)
 
     def _name(self, key: Key) -> str:

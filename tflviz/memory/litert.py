@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tflviz.core import DEFAULT_TENSOR_ALIGNMENT, Allocation, DataType
 from tflviz.kernels import Graph, Step
@@ -184,6 +184,15 @@ def arrange(graph: Graph, borrows_inputs: bool = False) -> Needs:
     ]
     moments = [Moment(subgraph.index, op.index, op.name, op.index) for op in subgraph.operators]
     return Needs(finished, moments, unknown)
+
+
+def called(graph: Graph) -> Iterator[tuple[Graph, bool]]:
+    """Each graph that this one may call, and whether it borrows its inputs, as branches and loop bodies do."""
+    for caller in graph.walk():
+        for step in caller.steps:
+            for callee in step.prepared.calls if step.prepared else ():
+                is_condition = callee.subgraph.index == step.operator.options.get("cond_subgraph_index")
+                yield callee, not is_condition
 
 
 def _place(buffers: Sequence[Buffer], homes: Homes, forever: int) -> list[Buffer]:

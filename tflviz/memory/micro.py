@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
-from tflviz.core import DataType, bytes_required, limits
+from tflviz.core import Array, DataType, bytes_required, limits
 from tflviz.kernels import Program
 from tflviz.model import Operator, TensorInfo
 
 from .buffers import NEVER, START, Buffer, Moment, Needs, columns, end_roles, scratch_buffers, tensor_buffer
+from .overlap import keeps_bytes
 from .placing import first_fit, place
 
 ALIGNMENT = 16
@@ -37,6 +38,14 @@ def callees(operator: Operator, subgraphs: int) -> list[int]:
     return [index for index in named if 0 <= index < subgraphs]
 
 
+def check_calls(subgraph: int, depth: int, operators: int) -> None:
+    """Refuse subgraphs that call themselves, or that call each other so often that the count explodes."""
+    limits.check("nesting", depth, f"the depth of the calls that reach subgraph {subgraph}")
+    limits.check(
+        "operators", operators, f"the operators before a call of subgraph {subgraph}, counting each call"
+    )
+
+
 class Lifetimes:
     """When each tensor is first and last used. A called subgraph's moments lie inside its caller's."""
 
@@ -48,16 +57,16 @@ class Lifetimes:
         self._visit(root, None, 0)
 
     def _visit(self, index: int, caller: int | None, depth: int) -> None:
-        limits.check("nesting", depth, f"the depth of the calls that reach subgraph {index}")
+        check_calls(index, depth, len(self.moments))
         graph = self.subgraphs[index]
         self._use(index, graph.inputs, writes=True)
         for operator in graph.operators:
             outermost = operator.index if caller is None else caller
-            self._tick(Moment(index, operator.index, operator.name, outermost))
+            self.moments.append(Moment(index, operator.index, operator.name, outermost))
             began, _ = self.operators.get((index, operator.index), (self._now, 0))
             self._use(index, operator.outputs, writes=True)
             for callee in callees(operator, len(self.subgraphs)):
-                self._tick(Moment(callee, None, f"into subgraph {callee}", outermost))
+                self.moments.append(Moment(callee, None, f"into subgraph {callee}", outermost))
                 self._visit(callee, outermost, depth + 1)
             self._use(index, (*operator.inputs, *operator.outputs), writes=False)
             self.operators[index, operator.index] = began, self._now
@@ -67,32 +76,25 @@ class Lifetimes:
     def _now(self) -> int:
         return START + len(self.moments)
 
-    def _tick(self, moment: Moment) -> None:
-        self.moments.append(moment)
-        limits.check("operators", len(self.moments), "the operators, counting each call of a subgraph")
-
     def _use(self, subgraph: int, tensors: Sequence[int], writes: bool) -> None:
         for tensor in tensors:
             first, _ = self.tensors.get((subgraph, tensor), (NEVER, NEVER))
             self.tensors[subgraph, tensor] = self._now if writes and first == NEVER else first, self._now
 
 
-def needs(program: Program, root: int = 0, pinned: Mapping[Key, int] | None = None) -> Needs:
+def needs(program: Program, root: int = 0, pinned: Container[Key] = ()) -> Needs:
     """Every subgraph's tensors by index, then the scratch buffers. Inputs die at their last reader."""
     times = Lifetimes(program, root)
-    tensors, scratch = [], []
-    unknown = [str(problem).partition(". ")[0].rstrip(".") for problem in program.problems]
+    tensors, scratch, unknown = [], [], list[str]()
     for graph in program.subgraphs:
         ends = end_roles(graph) if graph.index == root else {}
         # VAR_HANDLE points its output at its own state while it prepares.
         handles = {i for op in graph.operators if op.builtin == "VAR_HANDLE" for i in op.outputs}
         for tensor in graph.tensors:
-            key = graph.index, tensor.index
-            in_tail = tensor.is_variable and key not in (pinned or {})
-            if not (tensor.is_constant or in_tail or tensor.index in handles) and (
-                size := tensor_bytes(tensor)
-            ):
-                first, last = times.tensors.get(key, (NEVER, NEVER))
+            in_tail = tensor.is_variable and (graph.index, tensor.index) not in pinned
+            elsewhere = tensor.is_constant or in_tail or tensor.index in handles
+            if not elsewhere and (size := tensor_bytes(tensor)):
+                first, last = times.tensors.get((graph.index, tensor.index), (NEVER, NEVER))
                 tensors.append(tensor_buffer(graph, tensor.index, size, first, last, ends))
         for step in program.graph(graph.index).steps:
             first, last = times.operators.get((graph.index, step.operator.index), (NEVER, NEVER))
@@ -105,18 +107,30 @@ def needs(program: Program, root: int = 0, pinned: Mapping[Key, int] | None = No
     return Needs([*tensors, *scratch], times.moments, unknown)
 
 
-def arrange(buffers: Sequence[Buffer], pinned: Mapping[Key, int] | None = None) -> list[Buffer]:
-    """Micro's greedy planner: pinned tensors first, then the largest first, each as low as it fits."""
-    sizes, first, last = columns(buffers, ALIGNMENT)
-    order = np.argsort(sizes, kind="stable")[::-1].tolist()  # of two equal sizes, the later goes first
-    pinned = pinned or {}
-    pins = {
-        i: pinned[b.subgraph, b.tensor]
-        for i, b in enumerate(buffers)
-        if b.tensor is not None and (b.subgraph, b.tensor) in pinned
-    }
-    offsets = place(sizes, first, last, order, first_fit, pins).tolist()
+def greedy(sizes: Array, first: Array, last: Array, pinned: Mapping[int, int]) -> Array:
+    """Micro's planner: pinned buffers first, then the largest first, each as low as it fits."""
+    order = np.argsort(sizes, kind="stable")[::-1]  # of two equal sizes, the later goes first
+    return place(sizes, first, last, order.tolist(), first_fit, pinned)
+
+
+def arrange(buffers: Sequence[Buffer], pinned: Mapping[Key, int]) -> list[Buffer]:
+    """The buffers with their offsets. Micro aligns them by rounding each size up."""
+    keys = ((b.subgraph, -1 if b.tensor is None else b.tensor) for b in buffers)
+    pins = {index: pinned[key] for index, key in enumerate(keys) if key in pinned}
+    offsets = greedy(*columns(buffers, ALIGNMENT), pins).tolist()
     return [
-        b._replace(offset=offset, padding=-b.size % ALIGNMENT)
-        for b, offset in zip(buffers, offsets, strict=True)
+        b._replace(offset=at, padding=-b.size % ALIGNMENT) for b, at in zip(buffers, offsets, strict=True)
     ]
+
+
+def with_views(program: Program, buffers: Sequence[Buffer]) -> list[Buffer]:
+    """Mark each reshape that a plan has put on its own input: it writes nothing."""
+    offsets = {(b.subgraph, b.tensor): b.offset for b in buffers}
+
+    def is_view(b: Buffer) -> bool:
+        if b.tensor is None or b.operator is None:
+            return False
+        step = program.graph(b.subgraph).steps[b.operator]
+        return keeps_bytes(step) and offsets.get((b.subgraph, step.operator.inputs[0])) == b.offset
+
+    return [b._replace(is_view=True) if is_view(b) else b for b in buffers]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from tflviz.core import ModelError
 from tflviz.model import Model
 
+from .buffers import Buffer
 from .micro import Key
 
 METADATA_NAME = "OfflineMemoryAllocation"
@@ -26,6 +27,14 @@ def read_offsets(model: Model) -> dict[Key, int]:
         raise ModelError(f"it lists {listed:,} tensors, but the model has {len(keys):,}")
     offsets = words[3 : 3 + len(keys)].tolist()
     return {key: offset for key, offset in zip(keys, offsets, strict=True) if offset != UNPINNED}
+
+
+def pinnable(model: Model, buffers: Sequence[Buffer]) -> dict[Key, int]:
+    """The offsets that a model can carry for these buffers. Scratch has no tensor, and so no entry."""
+    # Micro looks up every subgraph's variables among the first subgraph's offsets, so those stay unpinned.
+    variables = {(0, t.index) for graph in model.subgraphs for t in graph.tensors if t.is_variable}
+    offsets = {(b.subgraph, b.tensor): b.offset for b in buffers if b.tensor is not None}
+    return {key: offset for key, offset in offsets.items() if key not in variables}
 
 
 def with_offsets(model: Model, pinned: Mapping[Key, int], note: str) -> Model:

@@ -1,70 +1,87 @@
 """How far an output may run over its own input, with Micro's reference kernels.
 
-These kernels write one element at a time, in memory order. When output element k is computed, k
-elements have been written, and they must end at or below the lowest byte that element k reads. So the
-output must start `lead = max over k of (bytes written - lowest byte read)` below the input. Both terms
-are sums over the axes of k, so the maximum is found one axis at a time.
+The kernels named here write one element at a time, in memory order. When output element k is computed,
+k elements have been written, and they must end at or below the lowest byte that it reads. So the output
+must start `lead = max over k of (bytes written - lowest byte read)` below the input. Both terms are sums
+over the axes of k, so the maximum is found one axis at a time.
+
+Left out are kernels that clear their output first (MEAN, SUM, TRANSPOSE_CONV), that walk their input
+rather than their output (SPACE_TO_DEPTH), or that call memcpy (CONCATENATION, SQUEEZE).
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 
 from tflviz.core import Shape, Window
-from tflviz.kernels import Node, Step
+from tflviz.kernels import Node, Operand, Step
 from tflviz.kernels.windows import Windows
 
 #: Along one output axis: pairs of a position and the lowest input element read there. Where that grows in
 #: a straight line, the two ends are enough.
-Reads = Iterable[tuple[int, int]]
-LONGEST_AXIS = 1 << 14  # positions that we are willing to visit one by one
+Axis = Sequence[tuple[int, int]]
+#: The output's shape as the kernel's loops see it, and the reads along each of its axes.
+Reads = tuple[Shape, Sequence[Axis]] | None
+LONGEST_AXIS = 1 << 12  # positions that we are willing to visit one by one
 
 
-def lead(step: Step, position: int) -> int | None:
-    """How many bytes below its input `position` the output must start; None if it may not overlap."""
-    node = step.node
-    if step.prepared is None or len(node.outputs) != 1:
+def lead(step: Step, tensor: int) -> int | None:
+    """How many bytes below its input `tensor` an operator's output must start; None if it may not overlap."""
+    node, name = step.node, step.operator.builtin
+    if step.prepared is None or name not in RULES or len(node.outputs) != 1:
         return None
-    x, y = node.input(position), node.output()
+    positions = [position for position, index in enumerate(step.operator.inputs) if index == tensor]
+    x, y = node.input(positions[0]), node.output()
     if min(x.dtype.bits, y.dtype.bits) < 8 or not x.size or not y.size:
         return None
-    if (found := _reads(step, position)) is None:
+    if (positions != [0] and RULES[name] is not _elementwise) or (reads := RULES[name](node, x, y)) is None:
         return None
-    shape, axes = found
+    shape, axes = reads
     written, read = y.dtype.bits // 8, x.dtype.bits // 8
     return sum(
-        max(index * stride * written - lowest * read for index, lowest in axis)
+        max(position * stride * written - lowest * read for position, lowest in axis)
         for stride, axis in zip(_strides(shape), axes, strict=True)
     )
 
 
 def keeps_bytes(step: Step) -> bool:
     """Whether the output is the first input under another shape, so that the two may share one place."""
-    return step.prepared is not None and step.operator.builtin == "RESHAPE"
+    return step.prepared is not None and step.operator.builtin in ("RESHAPE", "EXPAND_DIMS")
 
 
-def _reads(step: Step, position: int) -> tuple[Shape, Sequence[Reads]] | None:
-    node, name = step.node, step.operator.builtin
-    if position == 0 and name in ("CONV_2D", "DEPTHWISE_CONV_2D", "AVERAGE_POOL_2D", "MAX_POOL_2D"):
-        return _window_reads(node)
-    return None
+def _elementwise(node: Node, x: Operand, y: Operand) -> Reads:
+    """Element k reads element k. An input that is broadcast is read again and again, so it is left alone."""
+    return ((y.size,), [_line(y.size, 1)]) if x.size == y.size else None
 
 
-def _window_reads(node: Node) -> tuple[Shape, Sequence[Reads]] | None:
-    x, y = node.input(), node.output()
+def _softmax(node: Node, x: Operand, y: Operand) -> Reads:
+    """A row is read twice before any of it is written; the last pass is elementwise."""
+    return _elementwise(node, x, y)
+
+
+def _dense(node: Node, x: Operand, y: Operand) -> Reads:
+    """Every unit reads its row from the start."""
+    units, depth = node.input(1).shape[-2:]
+    return (y.size // units, units), [_line(y.size // units, depth), _line(units, 0)]
+
+
+def _window(node: Node, x: Operand, y: Operand) -> Reads:
+    if y.rank != 4 or max(y.shape[1:3]) > LONGEST_AXIS:
+        return None
     if node.name.endswith("CONV_2D"):
         windows = Windows(node, x.shape, *node.input(1).shape[1:3])
     else:
         windows = Windows(node, x.shape, node.option("filter_height"), node.option("filter_width"))
-    if y.rank != 4 or max(y.shape[1:]) > LONGEST_AXIS:
+    if y.shape[:3] != (x.shape[0], windows.height, windows.width):
         return None
     image, row, pixel, _ = _strides(x.shape)
     inputs, outputs = x.shape[3], y.shape[3]
     if node.name == "CONV_2D":  # every output channel starts again from the first input channel
         channels = _line(outputs, 0)
-    else:
-        channels = [(c, c * inputs // outputs) for c in range(outputs)]
+    else:  # each input channel feeds `each` outputs in a row, and the last of them is furthest ahead
+        each = outputs // inputs
+        channels = [(each - 1, 0), (outputs - 1, inputs - 1)]
     return y.shape, [
         _line(y.shape[0], image),
         _taps(windows.rows, row),
@@ -73,7 +90,39 @@ def _window_reads(node: Node) -> tuple[Shape, Sequence[Reads]] | None:
     ]
 
 
-def _taps(window: Window, stride: int) -> Reads:
+def _pad(node: Node, x: Operand, y: Operand) -> Reads:
+    """Only the copied elements read anything, and the last of them is furthest ahead."""
+    if x.rank != y.rank:
+        return None
+    before = node.value(1).reshape(-1, 2)[:, 0].tolist()
+    axes = zip(x.shape, _strides(x.shape), before, strict=True)
+    return y.shape, [[(pad + size - 1, (size - 1) * stride)] for size, stride, pad in axes]
+
+
+def _transpose(node: Node, x: Operand, y: Operand) -> Reads:
+    order, strides = node.value(1).ravel().tolist(), _strides(x.shape)
+    if y.shape != tuple(x.shape[axis] for axis in order):
+        return None
+    return y.shape, [_line(x.shape[axis], strides[axis]) for axis in order]
+
+
+def _slice(node: Node, x: Operand, y: Operand) -> Reads:
+    """Going forwards, element k of a slice is element k of the input or a later one."""
+    strides = node.input(3).value if node.name == "STRIDED_SLICE" else None
+    forwards = node.name == "SLICE" or (strides is not None and bool((strides > 0).all()))
+    return ((y.size,), [_line(y.size, 1)]) if forwards else None
+
+
+def _depth_to_space(node: Node, x: Operand, y: Operand) -> Reads:
+    if x.rank != 4:
+        return None
+    (batch, height, width, _), block = x.shape, node.option("block_size")
+    depth, (image, row, pixel, _) = x.shape[3] // block**2, _strides(x.shape)
+    shape = batch, height, block, width, block, depth
+    return shape, list(map(_line, shape, [image, row, block * depth, pixel, depth, 1]))
+
+
+def _taps(window: Window, stride: int) -> Axis:
     """The first tap of each window that is not in the padding."""
     starts = range(-window.pads[0], window.size, window.stride)[: window.output]
     return [
@@ -81,9 +130,29 @@ def _taps(window: Window, stride: int) -> Reads:
     ]
 
 
-def _line(count: int, stride: int) -> Reads:
+def _line(count: int, stride: int) -> Axis:
     return [(0, 0), (count - 1, (count - 1) * stride)]
 
 
 def _strides(shape: Shape) -> list[int]:
     return [prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+#: The operators that may overlap. The tests run each in the real Micro, at exactly its lead.
+RULES: dict[str, Callable[[Node, Operand, Operand], Reads]] = {
+    name: rule
+    for names, rule in [
+        ("ADD DIV MAXIMUM MINIMUM MUL PRELU SQUARED_DIFFERENCE SUB", _elementwise),
+        ("ELU HARD_SWISH LEAKY_RELU LOGISTIC RELU RELU6 TANH", _elementwise),
+        ("ABS CEIL COS EXP FLOOR LOG NEG ROUND RSQRT SIN SQRT SQUARE", _elementwise),
+        ("CAST DEQUANTIZE QUANTIZE", _elementwise),
+        ("SOFTMAX", _softmax),
+        ("FULLY_CONNECTED", _dense),
+        ("AVERAGE_POOL_2D CONV_2D DEPTHWISE_CONV_2D L2_POOL_2D MAX_POOL_2D", _window),
+        ("PAD PADV2", _pad),
+        ("TRANSPOSE", _transpose),
+        ("SLICE STRIDED_SLICE", _slice),
+        ("DEPTH_TO_SPACE", _depth_to_space),
+    ]
+    for name in names.split()
+}

@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import islice
+from numbers import Real
 
-from tflviz.core import DEFAULT_TENSOR_ALIGNMENT, InputError, ModelError, NotFoundError, RefusedError, Shape
-from tflviz.kernels import prepare
+from tflviz.core import (
+    DEFAULT_TENSOR_ALIGNMENT,
+    InputError,
+    ModelError,
+    NotFoundError,
+    RefusedError,
+    RuntimeShape,
+    Shape,
+)
+from tflviz.kernels import Program, is_unresolved_custom_op, prepare, resolve
 from tflviz.model import Model, ModelSource, load
 
 from . import litert, micro, offline
-from .checker import Checker
+from .buffers import first_sentence
+from .checker import check_offsets
 from .result import Plan
 
 PLANNERS = ("micro", "litert", "optimal", "overlap")
@@ -24,33 +33,107 @@ def plan(
     shapes: Sequence[Shape] | None = None,
     time_limit: float = 2.0,
 ) -> Plan:
-    """Place a model's tensors in an arena, without running it or allocating anything."""
+    """Place a model's tensors in an arena. Nothing is run or allocated, so any model can be planned.
+
+    Args:
+        model: A `Model`, or anything that `load` takes.
+        planner: "micro" or "litert" for what that runtime does. "optimal" searches for the smallest plan
+            that Micro can follow. "overlap" also lets an output overwrite what its operator has finished
+            reading, which is safe only with Micro's reference kernels.
+        subgraph: Where running starts, for a model with several signatures.
+        shapes: A shape for each input, for LiteRT after resizing.
+        time_limit: Seconds after which a search settles for the best plan so far.
+    """
     model = load(model)
     if planner not in PLANNERS:
         raise InputError(f"{planner!r} is not a planner. Use one of {list(PLANNERS)}.")
     if subgraph not in range(len(model.subgraphs)):
         raise NotFoundError(f"there is no subgraph {subgraph}. Use 0 to {len(model.subgraphs) - 1}.")
+    if not (isinstance(time_limit, Real) and time_limit >= 0):
+        raise InputError(f"time_limit must be a number of seconds, 0 or more, not {time_limit!r}.")
+    graph = model.subgraphs[subgraph]
+    stored = [graph.tensors[i].shape for i in graph.inputs]
+    wanted = stored if shapes is None else _checked_shapes(shapes, len(stored))
     if planner == "litert":
-        graph = prepare(model, "litert").graph(subgraph, shapes and [tuple(shape) for shape in shapes])
-        return Plan(model, planner, litert.arrange(graph), DEFAULT_TENSOR_ALIGNMENT, subgraph)
-    program, ends = prepare(model, "micro"), model.subgraphs[subgraph]
-    if shapes is not None and list(map(tuple, shapes)) != [ends.tensors[i].shape for i in ends.inputs]:
+        return _litert_plan(model, subgraph, wanted)
+    if wanted != stored:
         raise RefusedError("Micro cannot resize an input. Use the planner 'litert'.")
-    problems = carried_plan_problems(model) if subgraph == 0 else []
-    pinned = {} if problems or subgraph else offline.read_offsets(model)
-    needs = micro.needs(program, subgraph, pinned)
-    needs = needs._replace(buffers=micro.arrange(needs.buffers, pinned))
-    return Plan(model, planner, needs, micro.ALIGNMENT, subgraph, carried=bool(pinned), problems=problems)
+    return _micro_plan(model, planner, subgraph, time_limit)
 
 
 def carried_plan_problems(model: Model) -> list[str]:
     """What is wrong with the offline plan that a model carries, if it carries one."""
-    if offline.METADATA_NAME not in model.metadata:
-        return []
+    return _carried(model)[1]
+
+
+def _carried(model: Model) -> tuple[dict[micro.Key, int], list[str], bool]:
+    """The model's own offsets if they are sound, what is wrong if not, and whether they overlap."""
     try:
         pinned = offline.read_offsets(model)
     except ModelError as error:
-        return [str(error)]
-    program = prepare(model, "micro")
-    micro.Lifetimes(program, 0)  # refuses calls without end
-    return list(islice((f.message for f in Checker(program, pinned).findings() if f.is_fault), 20))
+        return {}, [str(error)], False
+    faults, overlaps = check_offsets(prepare(model, "micro"), pinned) if pinned else ([], False)
+    return ({}, faults, False) if faults else (pinned, [], overlaps)
+
+
+def _checked_shapes(shapes: Sequence[Shape], count: int) -> list[Shape]:
+    try:
+        checked = [tuple(RuntimeShape(shape)) for shape in shapes]
+    except TypeError:
+        checked = None
+    if checked is None or len(checked) != count or any(size < 0 for shape in checked for size in shape):
+        raise InputError(
+            f"shapes must list a shape for each of the {count} inputs, such as [(2, 49, 10, 1)]."
+        )
+    return checked
+
+
+def _litert_plan(model: Model, subgraph: int, shapes: Sequence[Shape]) -> Plan:
+    program = prepare(model, "litert")
+    graph = program.graph(subgraph, shapes)
+    needs, called = litert.arrange(graph), {}
+    needs.unknown[:0] = _file_problems(program)
+    for callee, borrows_inputs in dict(litert.called(graph)).items():
+        inner = litert.arrange(callee, borrows_inputs)
+        called[callee.subgraph.index] = max((b.end for b in inner.buffers), default=0)
+    return Plan(model, "litert", needs, DEFAULT_TENSOR_ALIGNMENT, subgraph, called=called)
+
+
+def _micro_plan(model: Model, planner: str, subgraph: int, time_limit: float) -> Plan:
+    program, bound = prepare(model, "micro"), None
+    pinned, problems, overlaps = ({}, [], False) if subgraph else _carried(model)
+    carried = bool(pinned) and (planner == "micro" or _is_compiled(model))
+    needs = micro.needs(program, subgraph, pinned if carried else ())
+    needs.unknown[:0] = _file_problems(program)
+    if subgraph:
+        needs.unknown.append(f"how Micro would run subgraph {subgraph}, since it starts only at subgraph 0")
+    if planner != "micro" and not carried:
+        from .shrink import shrink
+
+        pinned, bound = shrink(model, needs.buffers, planner == "overlap", time_limit)
+        problems, overlaps = (
+            [],
+            planner == "overlap" and (bool(subgraph) or check_offsets(program, pinned)[1]),
+        )
+    needs = needs._replace(buffers=micro.with_views(program, micro.arrange(needs.buffers, pinned)))
+    return Plan(
+        model,
+        planner,
+        needs,
+        micro.ALIGNMENT,
+        subgraph,
+        pinned=pinned,
+        carried=carried,
+        bound=bound,
+        problems=problems,
+        overlaps=overlaps,
+    )
+
+
+def _is_compiled(model: Model) -> bool:
+    """An accelerator's compiler writes its offsets into its own operator too, so its plan must stay."""
+    return any(is_unresolved_custom_op(resolve(op)) for graph in model.subgraphs for op in graph.operators)
+
+
+def _file_problems(program: Program) -> list[str]:
+    return [f"anything, since {first_sentence(str(problem))}" for problem in program.problems]

@@ -1,0 +1,228 @@
+"""An estimate of the rest of Micro's arena: the tail, which holds its records for as long as it lives.
+
+Sizes are C structs, as pairs for a 32-bit and a 64-bit target. The 64-bit ones are measured on the Python
+wheel; the 32-bit ones come from the headers. Both drift between versions, and optimized kernels keep more.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tflviz.core import InputError, align_up
+from tflviz.kernels import Node, Program, Step, builtin_data_size
+from tflviz.model import TensorInfo
+
+from .buffers import Needs
+from .micro import ALIGNMENT, tensor_bytes
+
+
+class Structs(NamedTuple):
+    """The sizes of Micro's own records on one kind of target."""
+
+    pointer: int
+    allocator: int  #: The allocator and the planner themselves.
+    subgraph: int
+    tensor: int  #: TfLiteEvalTensor, one for every tensor.
+    operator: int
+    full_tensor: int  #: TfLiteTensor, for inputs and outputs, and while an operator prepares.
+    quantization: int
+    request: int  #: For a scratch buffer.
+    lifetime: int  #: AllocationInfo, while planning.
+
+
+STRUCTS = {32: Structs(4, 124, 8, 12, 32, 40, 12, 12, 24), 64: Structs(8, 464, 24, 24, 64, 64, 24, 16, 32)}
+PLANNER_BYTES_PER_BUFFER = 40
+SPARE_REQUESTS = 12  # room for the scratch requests of one more operator
+MARGIN = 256  # covers an arena that is not aligned, and small changes between versions
+
+#: What each kernel keeps for each operator.
+_STATE = {
+    name: sizes
+    for names, sizes in [
+        ("SELECT_V2", (1, 1)),
+        ("ASSIGN_VARIABLE L2_NORMALIZATION SPACE_TO_BATCH_ND VAR_HANDLE", (4, 4)),
+        ("CALL_ONCE CIRCULAR_BUFFER IF RELU6 WHILE", (8, 8)),
+        ("EMBEDDING_LOOKUP", (8, 16)),
+        ("LOGISTIC TANH", (16, 16)),
+        ("HARD_SWISH MIRROR_PAD", (20, 20)),
+        ("BATCH_MATMUL", (16, 32)),
+        ("LEAKY_RELU", (24, 24)),
+        ("CONCATENATION", (24, 40)),
+        ("ABS DIV PRELU RELU RSQRT", (28, 28)),
+        ("LOG_SOFTMAX", (28, 40)),
+        ("AVERAGE_POOL_2D DEQUANTIZE MAX_POOL_2D QUANTIZE", (32, 32)),
+        ("EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL", (32, 32)),
+        ("CUMSUM MUL SVDF", (36, 36)),
+        ("ADD_N", (40, 40)),
+        ("MEAN REDUCE_ALL REDUCE_MAX REDUCE_MIN SUM", (44, 44)),
+        ("FULLY_CONNECTED", (48, 72)),
+        ("SUB", (52, 52)),
+        ("PAD PADV2", (56, 56)),
+        ("CONV_2D DEPTHWISE_CONV_2D SOFTMAX", (56, 80)),
+        ("ADD", (60, 60)),
+        ("TRANSPOSE_CONV", (72, 88)),
+        ("STRIDED_SLICE", (84, 84)),
+        ("SQUARED_DIFFERENCE TFLite_Detection_PostProcess", (112, 112)),
+        ("ELU", (256, 256)),
+        ("UNIDIRECTIONAL_SEQUENCE_LSTM", (688, 688)),
+    ]
+    for name in names.split()
+}
+#: Options whose size is not `builtin_data_size`, or that hold pointers.
+_OPTIONS = {
+    "FULLY_CONNECTED": (16, 32),
+    "VAR_HANDLE": (8, 16),
+    "PAD": (0, 0),
+    "PADV2": (0, 0),
+    "TRANSPOSE": (0, 0),
+    "BATCH_TO_SPACE_ND": (0, 0),
+    "SPACE_TO_BATCH_ND": (0, 0),
+}
+_COPIES_SHAPE = {
+    "BATCH_MATMUL",
+    "DEPTH_TO_SPACE",
+    "EMBEDDING_LOOKUP",
+    "GATHER",
+    "GATHER_ND",
+    "L2_POOL_2D",
+    "SPACE_TO_DEPTH",
+}
+
+
+class Estimate(NamedTuple):
+    """The whole arena on one kind of target."""
+
+    bits: int
+    head: int
+    tail: int
+    loading: int  #: The most that AllocateTensors uses before the head exists.
+
+    @property
+    def smallest(self) -> int:
+        """The smallest arena that loads."""
+        return align_up(max(self.head + self.tail, self.loading), ALIGNMENT)
+
+    @property
+    def recommended(self) -> int:
+        """A kTensorArenaSize with a little to spare."""
+        return align_up(self.smallest + MARGIN, MARGIN)
+
+
+class Tail:
+    """Grows down from the top of the arena, so each record is aligned after its size is taken off."""
+
+    def __init__(self, bits: int) -> None:
+        self.size, self.structs, self.column = 0, STRUCTS[bits], bits == 64
+
+    def take(self, size: int, alignment: int = 0) -> None:
+        self.size = align_up(self.size + size, alignment or self.structs.pointer)
+
+
+def estimate(program: Program, needs: Needs, head: int, bits: int) -> Estimate:
+    """Follow AllocateTensors, taking from the tail what it takes, in its order."""
+    if bits not in STRUCTS:
+        raise InputError(f"bits must be 32 (a microcontroller) or 64 (a PC), not {bits!r}.")
+    tail, structs, graphs = Tail(bits), STRUCTS[bits], program.subgraphs
+    steps = [step for graph in graphs for step in program.graph(graph.index).steps]
+    scratch = sum(b.tensor is None for b in needs.buffers)
+    requests = structs.request * (scratch + SPARE_REQUESTS)
+
+    _take_records(tail, program, steps)
+    loading = 0
+    for step, sizes in _prepared_buffers(program, steps, structs):
+        for size in sizes:
+            tail.take(size, ALIGNMENT)
+        loading = max(loading, tail.size + requests + _borrowed(step, structs))
+    tail.take(structs.pointer * scratch)
+    in_head = {(b.subgraph, b.tensor) for b in needs.buffers}
+    for graph in graphs:
+        for tensor in graph.tensors:
+            if tensor.is_variable and (graph.index, tensor.index) not in in_head:
+                tail.take(tensor_bytes(tensor), ALIGNMENT)
+
+    lifetimes = structs.pointer * len(graphs) + structs.lifetime * (
+        sum(len(g.tensors) for g in graphs) + scratch
+    )
+    planning = align_up(requests + lifetimes, ALIGNMENT) + PLANNER_BYTES_PER_BUFFER * len(needs.buffers)
+    loading = max(loading, planning + align_up(tail.size, ALIGNMENT))
+    for ends in (graphs[0].inputs, graphs[0].outputs):
+        tail.take(structs.pointer * len(ends), ALIGNMENT)
+        for index in ends:
+            tail.take(structs.full_tensor)
+            if quantization := graphs[0].tensors[index].quantization:
+                tail.take(structs.quantization)
+                tail.take(4 + 4 * len(quantization.scales), 4)
+    return Estimate(bits, head, tail.size, loading)
+
+
+def _take_records(tail: Tail, program: Program, steps: list[Step]) -> None:
+    """What is taken before any operator prepares."""
+    structs = tail.structs
+    tail.take(structs.allocator - structs.pointer * 2)
+    if resources := {_resource(step) for step in steps if step.operator.builtin == "VAR_HANDLE"}:
+        tail.take(structs.pointer + 8, ALIGNMENT)
+        tail.take(5 * structs.pointer * len(resources), ALIGNMENT)
+    tail.take(structs.pointer * 2 + structs.subgraph * len(program.subgraphs))
+    tail.take(structs.tensor * sum(len(graph.tensors) for graph in program.subgraphs))
+    tail.take(structs.operator * len(steps))
+    for name in (step.operator.builtin for step in steps):
+        if size := _OPTIONS[name][tail.column] if name in _OPTIONS else builtin_data_size(name):
+            tail.take(size, 0 if name in _OPTIONS else 1 if size < 4 else 4)
+    for name in (step.operator.name for step in steps):
+        if name in _STATE:
+            tail.take(_STATE[name][tail.column], ALIGNMENT)
+
+
+def _prepared_buffers(
+    program: Program, steps: list[Step], structs: Structs
+) -> Iterator[tuple[Step, list[int]]]:
+    """What each operator takes as it prepares. A resource variable is made where it is first assigned."""
+    assigned = set()
+    for step in steps:
+        operator, graph = step.operator, program.subgraphs[step.subgraph]
+        sizes = list(_kernel_buffers(step.node, structs)) if step.prepared else []
+        if operator.builtin == "ASSIGN_VARIABLE" and step.prepared:
+            source = graph.producer(operator.inputs[0])
+            resource = None if source is None else _resource(program.graph(graph.index).steps[source])
+            if resource is not None and resource not in assigned:
+                assigned.add(resource)
+                sizes.append(tensor_bytes(graph.tensors[operator.inputs[1]]))
+        yield step, sizes
+
+
+def _kernel_buffers(node: Node, structs: Structs) -> Iterator[int]:
+    name = node.name
+    if name in ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV"):
+        yield from [4 * node.output().shape[-1]] * 2  # a multiplier and a shift per channel, even for floats
+    elif name == "FULLY_CONNECTED" and (weights := node.input(1).quantization) and weights.per_channel:
+        yield from [4 * len(weights.scales)] * 2
+    elif name == "SOFTMAX" and node.input().dtype == "int16":
+        yield from [2 * 513] * 2  # tables of exp(x) and of 1 / (1 + x)
+    elif name == "BATCH_MATMUL":
+        if node.input().dtype.is_integer:
+            yield 28
+        for x, transposed in [
+            (node.input(0), node.option("adj_x")),
+            (node.input(1), not node.option("adj_y")),
+        ]:
+            if transposed:  # it keeps a whole transposed copy
+                yield from [structs.tensor, 4 + 4 * x.rank, x.nbytes]
+    if name in _COPIES_SHAPE:
+        yield 4 + 4 * node.output().rank
+
+
+def _borrowed(step: Step, structs: Structs) -> int:
+    """The full descriptions of its tensors that an operator with weights holds while it prepares."""
+    if step.registration.weights is None:
+        return 0
+    return sum(_description(x.info, structs) for x in (*step.node.inputs, *step.node.outputs) if x)
+
+
+def _description(tensor: TensorInfo, structs: Structs) -> int:
+    scales = len(tensor.quantization.scales) if tensor.quantization else 0
+    return structs.full_tensor + (scales and structs.quantization + align_up(4 + 4 * scales, structs.pointer))
+
+
+def _resource(step: Step) -> tuple[str, str]:
+    return step.operator.options.get("container", ""), step.operator.options.get("shared_name", "")

@@ -3,8 +3,9 @@
 import math
 from itertools import permutations
 
-from tflviz.core import InputError, Shape
+from tflviz.core import InputError, Shape, printable
 
+from .options import ChoiceError, Options
 from .values import InputTensor, label
 
 CHANNEL_COUNTS = (1, 3, 4)
@@ -20,7 +21,7 @@ def fits(given: Shape, wanted: Shape) -> bool:
 
 def axis_names(shape: Shape) -> tuple[str, ...] | None:
     """The names of a picture's axes, or None if the shape is no picture's. Never assumes channels-last."""
-    if len(shape) in (3, 4):
+    if len(shape) == 4 or (len(shape) == 3 and shape[0] > 1):  # [1, 128, 3] is rather a time series
         batch = ("batch",) * (len(shape) - 3)
         first, last = shape[-3], shape[-1]
         if first == 3 and last > 1 and last != 3:
@@ -30,6 +31,40 @@ def axis_names(shape: Shape) -> tuple[str, ...] | None:
         if first in CHANNEL_COUNTS and batch:
             return (*batch, "channels", "height", "width")
     return None
+
+
+def picture_shape(shape: Shape) -> tuple[int, int, int] | None:
+    """Height, width and channels, if a tensor of this shape holds one picture."""
+    if names := axis_names(shape):
+        sizes = dict(zip(names, shape, strict=True))
+        return (sizes["height"], sizes["width"], sizes["channels"]) if sizes.get("batch", 1) == 1 else None
+    plane = _squeezed(shape)
+    return (plane[0], plane[1], 1) if len(plane) == 2 else None
+
+
+def regroups(given: Shape, wanted: Shape) -> bool:
+    """Whether one shape only merges neighbouring axes of the other, as [96, 288] does of [96, 96, 3]."""
+    a, b = ({math.prod(shape[axis:]) for axis in range(len(shape) + 1)} for shape in (given, wanted))
+    return math.prod(given) == math.prod(wanted) and (a <= b or b <= a)
+
+
+def choose_array(
+    shapes: dict[str, Shape], tensor: InputTensor | None, options: Options, batched: bool
+) -> str:
+    """Of the arrays in one file: the one named, the only one, or the only one that fits the tensor."""
+    if options.array is not None:
+        fitting = [name for name in shapes if name == options.array]
+    elif len(shapes) > 1 and tensor:
+        fitting = [name for name, shape in shapes.items() if regroups(shape[batched:], tensor.shape)]
+        fitting = [tensor.name] if tensor.name in shapes else fitting
+    else:
+        fitting = list(shapes)
+    if len(fitting) != 1:
+        listed = printable(", ".join(f"'{name}' {list(shape)}" for name, shape in shapes.items()), 400)
+        raise ChoiceError(
+            f'it holds the arrays {listed}. Choose one with array="name".', "array", list(shapes)
+        )
+    return fitting[0]
 
 
 def check_shape(given: Shape, tensor: InputTensor, *, batched: bool = False) -> None:
@@ -48,20 +83,20 @@ def _way_out(given: Shape, wanted: Shape, batched: bool) -> str:
     reshape = f"x.reshape({', '.join(map(str, (-1, *wanted) if batched else wanted or (-1,)))})"
     if batched and fits(given, wanted):
         return "The first axis counts the samples, so pass a single one as x[None]."
-    if not batched and given and fits(given[1:], wanted):
-        if given[0] > 1:
-            return (
-                f"For {given[0]:,} samples use tflviz.predict, or pass one as x[0]. "
-                "An Interpreter can also change the shape, with resize_tensor_input."
-            )
-        return "Drop the first axis with x[0]."
+    if not batched and given and given[0] > 1 and fits(given[1:], wanted):
+        return (
+            f"For {given[0]:,} samples use tflviz.predict, or pass one as x[0]. "
+            "An Interpreter can also change the shape, with resize_tensor_input."
+        )
     if count != needed:
         return f"That is {count:,} values where it needs {needed:,}. Resize the data, or check the model."
     if _squeezed(sample) == _squeezed(wanted):
         return f"Only the axes of size 1 differ, so {reshape} is safe."
     if order := _transpose(sample, wanted):
         axes = ", ".join(map(str, (0, *(axis + 1 for axis in order)) if batched else order))
-        return f"The axes are in another order: x.transpose({axes}) mends that, where a reshape would scramble it."
+        return (
+            f"The axes are in another order. Pass x.transpose({axes}); a reshape would scramble the values."
+        )
     return f"The count is right. If the values are in the model's order, pass {reshape}."
 
 

@@ -1,18 +1,22 @@
-"""Reading one input, a batch of them, or one of either for every input of a model."""
+"""Reading one input, or a batch of samples for it."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tflviz.core import Array, DataType, InputError, printable
+from tflviz.core import Array, DataType, InputError
 
 from .layout import check_shape
-from .sources import is_file
+from .options import Options, checked_options
+from .scaling import Scaling, choose_scaling
+from .sources import Numbers, files_in, is_file
 from .values import InputTensor, as_array, choose_values, describe_values, label, to_stored
+
+if TYPE_CHECKING:
+    from tflviz.model import Model
 
 
 class Input:
@@ -56,98 +60,92 @@ class Batch:
         return f"Batch({self._count:,} samples: {self.description})"
 
 
-def read_input(source: Any, tensor: InputTensor, *, values: str | None = None, **file_options: Any) -> Input:
+def read_input(source: Any, tensor: InputTensor, *, model: Model | None = None, **options: Any) -> Input:
     """An array, a file or pasted numbers as the values that `tensor` stores.
 
     An array of the tensor's own type holds stored values, and floats are real values. Other integers
-    need `values="real"` or `values="stored"`.
+    need `values="real"` or `values="stored"`. `Options` lists the other keywords. Given the `model`,
+    more than the tensor can settle how an image is scaled.
     """
     kind = tensor.dtype
-    if type(source) is np.ndarray and source.dtype == kind.numpy and source.shape == tensor.shape:
-        if values is None and kind.bits >= 8 and not file_options:
-            return Input(source.copy(), tensor, "stored")
+    is_ready = type(source) is np.ndarray and source.dtype == kind.numpy and source.shape == tensor.shape
+    if is_ready and kind.bits >= 8 and (not options or all(value is None for value in options.values())):
+        return Input(source.copy(), tensor, "stored")
     if isinstance(source, Input):
-        check_shape(source.array.shape, tensor)
-        return source if source._tensor is tensor else read_input(source.array, tensor)
-    array, values, origin = _numbers(source, tensor, values, file_options, batched=False)
-    check_shape(array.shape, tensor)
-    values = choose_values(array, tensor, values)
-    stored, saturated = to_stored(array.reshape(tensor.shape), tensor, values)
-    return Input(stored, tensor, values, saturated, origin)
+        return _again(source, tensor)
+    chosen = checked_options(options)
+    found = _numbers(source, tensor, chosen, batched=False)
+    check_shape(found.array.shape, tensor)
+    way = _way_to_values(found, tensor, chosen, model)
+    stored, saturated = to_stored(way.convert(found.array.reshape(tensor.shape)), tensor, way.values)
+    return Input(stored, tensor, way.values, saturated, way.description)
 
 
-def read_batch(source: Any, tensor: InputTensor, *, values: str | None = None, **file_options: Any) -> Batch:
-    """Like `read_input`, for many samples along the first axis."""
+def read_batch(source: Any, tensor: InputTensor, *, model: Model | None = None, **options: Any) -> Batch:
+    """Like `read_input`, for many samples: along an array's first axis, in one file, or a file each."""
     if isinstance(source, Batch):
         return source
-    array, values, origin = _numbers(source, tensor, values, file_options, batched=True)
-    if not array.ndim:
+    if tensor.dtype is not DataType.STRING and (files := files_in(source)):
+        return _one_by_one(files, tensor, {"model": model, **options})
+    if isinstance(source, list | tuple) and source and all(isinstance(x, np.ndarray | Input) for x in source):
+        return _one_by_one(source, tensor, {"model": model, **options})  # stacking would copy, and mix types
+    chosen = checked_options(options)
+    found = _numbers(source, tensor, chosen, batched=True)
+    if not found.array.ndim:
         raise InputError(f"a batch for {label(tensor)} needs a first axis that counts the samples. Pass [x].")
-    if len(array):
-        check_shape(array.shape, tensor, batched=True)
-    taken = choose_values(array, tensor, values)
+    if len(found.array):
+        check_shape(found.array.shape, tensor, batched=True)
+    way = _way_to_values(found, tensor, chosen, model)
 
     def read(which: slice) -> Array:
-        part = array[which]
-        return to_stored(part.reshape(len(part), *tensor.shape), tensor, taken)[0]
+        part = found.array[which]
+        return to_stored(way.convert(part.reshape(len(part), *tensor.shape)), tensor, way.values)[0]
 
-    return Batch(len(array), read, f"{origin}, {describe_values(tensor, taken)}.")
-
-
-def read_inputs(sources: Sequence[Any], tensors: Sequence[InputTensor], **options: Any) -> list[Input]:
-    """One `Input` per tensor, from as many sources, or from one dict by name, or from one .npz file."""
-    return [read_input(source, tensor, **own) for source, tensor, own in _paired(sources, tensors, options)]
+    return Batch(len(found.array), read, f"{way.description}, {describe_values(tensor, way.values)}.")
 
 
-def read_batches(sources: Sequence[Any], tensors: Sequence[InputTensor], **options: Any) -> list[Batch]:
-    """Like `read_inputs`, for batches, which must be equally long."""
-    batches = [
-        read_batch(source, tensor, **own) for source, tensor, own in _paired(sources, tensors, options)
-    ]
-    if len({len(batch) for batch in batches}) > 1:
-        counts = ", ".join(f"{len(b):,} for {label(t)}" for b, t in zip(batches, tensors, strict=True))
-        raise InputError(f"every input needs the same number of samples, got {counts}.")
-    return batches
+def read_raw(source: Any, tensor: InputTensor | None = None, **options: Any) -> Array:
+    """The numbers of an array or a file, neither scaled nor quantized.
+
+    An image gives uint8 pixels: upright, as (height, width[, 3]), or resized and laid out for `tensor`.
+    """
+    return _numbers(source, tensor, checked_options(options), batched=False).array
 
 
-def _numbers(
-    source: Any, tensor: InputTensor, values: str | None, options: dict[str, Any], batched: bool
-) -> tuple[Array, str | None, str]:
-    if tensor.dtype is not DataType.STRING and is_file(source):
-        raise InputError(f"{label(tensor)} takes an array.")
-    return as_array(source, tensor), values, "An array"
+def _numbers(source: Any, tensor: InputTensor | None, options: Options, batched: bool) -> Numbers:
+    if (tensor and tensor.dtype is DataType.STRING) or not is_file(source):
+        return Numbers(as_array(source, tensor), "An array")
+    from .files import read_file
+
+    return read_file(source, tensor, options, batched)
 
 
-def _paired(
-    sources: Sequence[Any], tensors: Sequence[InputTensor], options: dict[str, Any]
-) -> list[tuple[Any, InputTensor, dict[str, Any]]]:
-    """Each tensor with its source and its options. An option that is a dict applies by name."""
-    if len(sources) == 1 and type(sources[0]) is not np.ndarray and isinstance(sources[0], Mapping):
-        sources = _by_name(sources[0], tensors, required=True)
-    if len(sources) != len(tensors):
+def _way_to_values(found: Numbers, tensor: InputTensor, options: Options, model: Model | None) -> Scaling:
+    if found.is_pixels or (options.scaling is not None and found.values is None):
+        scaling = choose_scaling(tensor, options, model)
+        return scaling._replace(description=f"{found.origin}, {scaling.description}")
+    if options.channels != "rgb":
+        raise InputError("channels= is for pixels. Give scaling= too, or reverse the channels yourself.")
+    values = choose_values(found.array, tensor, options.values or found.values)
+    return Scaling(lambda array: array, values, found.origin)
+
+
+def _again(earlier: Input, tensor: InputTensor) -> Input:
+    """An input that was read before. Its codes mean the same only on the same grid."""
+    before = earlier._tensor
+    if (before.dtype, before.quantization) != (tensor.dtype, tensor.quantization):
         raise InputError(
-            f"the model takes {len(tensors)} input{'s' * (len(tensors) != 1)} ({_listed(tensors)}), got "
-            f"{len(sources)}. Pass one argument for each, in that order, or one dict by name."
+            f"this Input was read for another type or scale than {label(tensor)}. Read it again."
         )
-    own: list[dict[str, Any]] = [{} for _ in tensors]
-    for option, value in options.items():
-        each = _by_name(value, tensors, required=False) if isinstance(value, dict) else [value] * len(own)
-        for chosen, setting in zip(own, each, strict=True):
-            if setting is not None:
-                chosen[option] = setting
-    return list(zip(sources, tensors, own, strict=True))
+    check_shape(earlier.array.shape, tensor)
+    array = earlier.array.reshape(tensor.shape).copy()
+    return Input(array, tensor, earlier.values, earlier.saturated, earlier._origin)
 
 
-def _by_name(named: Mapping[Any, Any], tensors: Sequence[InputTensor], required: bool) -> list[Any]:
-    """The value for each tensor, under its full name or under the `x` of "serving_default_x:0"."""
-    keys = [t.name if t.name in named else re.sub(r"^serving_default_|:\d+$", "", t.name) for t in tensors]
-    if set(named) - set(keys) or (required and len(named) != len(keys)):
-        given = printable(", ".join(map(repr, named)), 200)
-        raise InputError(
-            f"the model's inputs are {_listed(tensors)}, got {given or 'none'}. Use those names."
-        )
-    return [named.get(key) for key in keys]
+def _one_by_one(sources: Any, tensor: InputTensor, options: dict[str, Any]) -> Batch:
+    def read(which: slice) -> Array:
+        arrays = [read_input(source, tensor, **options).array for source in sources[which]]
+        return np.array(arrays, tensor.dtype.numpy).reshape(len(arrays), *tensor.shape)
 
-
-def _listed(tensors: Sequence[InputTensor]) -> str:
-    return printable(", ".join(f"'{t.name}' {t.dtype} {list(t.shape)}" for t in tensors), 400) or "none"
+    first = read_input(sources[0], tensor, **options)
+    return Batch(len(sources), read, f"Each read on its own. The first: {first.description}")

@@ -8,6 +8,8 @@ import numpy as np
 
 from tflviz.core import Array, DataType, InputError, Quantization, Shape, printable
 
+from .options import ChoiceError
+
 
 class InputTensor(Protocol):
     """What reading needs to know of a model's input."""
@@ -42,7 +44,9 @@ def as_array(source: Any, tensor: InputTensor | None = None) -> Array:
         raise InputError(
             f"{who} takes a rectangular array, with rows of equal length. NumPy says: {printable(str(error))}"
         ) from None
-    if array.dtype.name.startswith(("bfloat", "float8")):  # from ml_dtypes; float32 holds them exactly
+    if array.dtype.kind in "Vf" and array.dtype.name.startswith(
+        ("bfloat", "float8")
+    ):  # from ml_dtypes; float32 holds them exactly
         return array.astype(np.float32)
     if array.dtype.kind not in "biufc":
         found = f"{array.dtype} elements" if array.ndim else type(source).__name__
@@ -52,23 +56,23 @@ def as_array(source: Any, tensor: InputTensor | None = None) -> Array:
 
 def choose_values(array: Array, tensor: InputTensor, values: str | None) -> str:
     """Whether the numbers are "real" or "stored" values. Where they could be either, the user must say."""
-    if values in ("real", "stored"):
+    if values:
         return values
-    if values is not None:
-        raise InputError(f'values must be "real" or "stored", not {values!r}.')
     given, grid = array.dtype, grid_of(tensor)
     if given.name == tensor.dtype.numpy.name or not array.size:
         return "stored"
     if given.kind in "fc":
         return "real"
     if grid is not None:
-        raise InputError(_both_readings(array, tensor, grid))
+        raise ChoiceError(_both_readings(array, tensor, grid), "values", ["real", "stored"])
     if tensor.dtype.is_float and given.kind in "iu" and given.itemsize <= 2:
         # Nobody picks so narrow a type for real values: these are raw pixels, sound or quantized codes.
-        raise InputError(
-            f"{label(tensor)} takes {tensor.dtype}, got {given} from {array.min()} to {array.max()}. If these "
-            'are the very numbers that the model was trained on, pass values="real". If they are pixels, say '
-            'how training scaled them, as in scaling="0..1". Do not quantize for a float input.'
+        raise ChoiceError(
+            f"{label(tensor)} takes {tensor.dtype}, got {given} from {array.min()} to {array.max()}. "
+            'If the model was trained on these very numbers, pass values="real". If they are pixels, say '
+            'how training scaled them, as in scaling="0..1". Do not quantize for a float input.',
+            "values",
+            ["real"],
         )
     return "stored"
 
@@ -100,7 +104,7 @@ def to_stored(array: Array, tensor: InputTensor, values: str) -> tuple[Array, in
         return _quantized(array, tensor, grid)
     if kind.numpy.kind in "fc":
         return _floats(array, tensor, kind.numpy), 0
-    if (kind.is_float and values == "real") or (kind.is_float and array.dtype != kind.numpy):
+    if kind.is_float and (values == "real" or array.dtype != kind.numpy):
         return _bfloat16(array, tensor), 0
     return _integers(array, tensor), 0
 
@@ -108,18 +112,15 @@ def to_stored(array: Array, tensor: InputTensor, values: str) -> tuple[Array, in
 def _quantized(array: Array, tensor: InputTensor, grid: Quantization) -> tuple[Array, int]:
     if grid.per_channel:  # counted from the end, the axis is the same with a sample axis in front
         grid = Quantization(grid.scales, grid.zero_points, grid.axis - len(tensor.shape))
-    codes = grid.codes(array)
-    if np.isnan(codes).any():
+    if missing := np.count_nonzero(np.isnan(array)):
         raise InputError(
-            f"{label(tensor)} is {tensor.dtype}, which has no code for NaN, and {np.isnan(codes).sum():,} of "
+            f"{label(tensor)} is {tensor.dtype}, which has no code for NaN, and {missing:,} of "
             "these values are NaN. Replace them first, for example with np.nan_to_num."
         )
+    stored = np.asarray(grid.quantize(array, tensor.dtype), order="C")
     lowest, highest = tensor.dtype.range
-    clamped = np.asarray(
-        codes.clip(lowest, min(highest, np.nextafter(highest + 1.0, 0)))
-    )  # 2**63 - 1 rounds up
-    stored = clamped.astype(tensor.dtype.numpy, order="C")
-    return stored, int(np.count_nonzero(stored != codes))
+    at_an_end = array if grid.per_channel else array[(stored == lowest) | (stored == highest)]
+    return stored, int(np.count_nonzero(grid.saturated(at_an_end, tensor.dtype)))
 
 
 def _floats(array: Array, tensor: InputTensor, dtype: np.dtype[Any]) -> Array:

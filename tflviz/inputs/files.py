@@ -1,0 +1,143 @@
+"""Handing each kind of file to its reader. NumPy's files and sound are read here."""
+
+import io
+import math
+import re
+import zipfile
+from typing import Any
+
+import numpy as np
+
+from tflviz.core import Array, DataType, Error, InputError, limits, printable
+from tflviz.model import C_SUFFIXES, decode_text, identify
+
+from .layout import choose_array, fits
+from .options import ChoiceError, Options
+from .raw import read_bytes
+from .sources import Numbers, Upload, is_pillow_image, open_source
+from .text import read_text
+from .values import InputTensor, as_array, label
+
+RAW_SUFFIXES = (".bin", ".raw", ".rgb565")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".pgm", ".ppm", ".heic")
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".log", *C_SUFFIXES)
+
+
+def read_file(source: Any, tensor: InputTensor | None, options: Options, batched: bool) -> Numbers:
+    """The numbers in a file. With `batched`, their first axis is the sample."""
+    if is_pillow_image(source):
+        return _image(source, "A Pillow image", tensor, options, batched)
+    file = open_source(source)
+    try:
+        found = _read(file, tensor, options, batched)
+    except InputError as error:
+        error.args = (f"{file.title}: {error}",)
+        raise
+    return found._replace(origin=f"{file.title if file.name else file.title.capitalize()}: {found.origin}")
+
+
+def _read(file: Upload, tensor: InputTensor | None, options: Options, batched: bool) -> Numbers:
+    data = file.content
+    if isinstance(data, str):
+        return read_text(data, file.suffix, tensor, options, batched)
+    if data.startswith(b"\x93NUMPY"):
+        return Numbers(as_array(_load_npy(data), tensor), "a NumPy array")
+    fills_tensor = tensor and 8 * len(data) == math.prod(tensor.shape) * tensor.dtype.bits
+    if data and (file.suffix in RAW_SUFFIXES or (not file.name and (options.dtype or fills_tensor))):
+        return read_bytes(data, tensor, options, batched)
+    if arrays := _load_npz(data):
+        name = choose_array({name: x.shape for name, x in arrays.items()}, tensor, options, batched)
+        return Numbers(as_array(arrays[name], tensor), f"the array '{printable(name, 60)}'")
+    what = "an image" if re.match(rb"II\*\0|MM\0\*|P[1-6]\n", data) else (identify(data) or [""])[0]
+    if what == "an image" or (file.suffix in IMAGE_SUFFIXES and not what):
+        return _image(io.BytesIO(data), "an image", tensor, options, batched)
+    if what == "a sound file":
+        return _sound(data, tensor, options, batched)
+    _refuse_others(data, file.suffix, what)
+    if file.suffix not in TEXT_SUFFIXES and re.search(r"[\x00-\x08\x0e-\x19]", decode_text(data[:4096])):
+        return read_bytes(data, tensor, options, batched)
+    return read_text(decode_text(data), file.suffix, tensor, options, batched)
+
+
+def _refuse_others(data: bytes, suffix: str, what: str) -> None:
+    if data[4:8] == b"TFL3":
+        raise InputError("this is a model, not an input. Give the model first and the input after it.")
+    if suffix in (".xls", ".xlsx", ".ods"):
+        raise InputError("this is a spreadsheet. Save the sheet as CSV.")
+    if what:
+        raise InputError(f"this file is {what}. Give an image, .npy, .npz, .bin, CSV or a C array.")
+    if suffix in (".npy", ".npz"):
+        raise InputError("this is not a NumPy file. Write it with np.save, or name raw bytes .bin.")
+
+
+def _image(source: Any, origin: str, tensor: InputTensor | None, options: Options, batched: bool) -> Numbers:
+    from .images import read_image
+
+    pixels, steps = read_image(source, tensor, options.resize)
+    return Numbers(pixels[None] if batched else pixels, f"{origin}, {steps}", is_pixels=True)
+
+
+def arrays_in(source: Any) -> dict[str, Array]:
+    """The arrays of an .npz file by name; none for any other file."""
+    content = "" if is_pillow_image(source) else open_source(source).content
+    return _load_npz(content) if isinstance(content, bytes) else {}
+
+
+def _load_npy(data: bytes) -> Array:
+    if b"|O" in data[:128]:
+        raise InputError(
+            "it holds pickled Python objects, which can run code. Save a plain array of numbers."
+        )
+    try:
+        return np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+    except Exception as error:  # a damaged header fails in the tokenizer, the parser or the allocator
+        raise InputError(
+            f"this NumPy file is damaged ({printable(str(error), 120)}). Save it again."
+        ) from None
+
+
+def _load_npz(data: bytes) -> dict[str, Array]:
+    if not data.startswith(b"PK\x03\x04"):
+        return {}
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+            limits.check("file_bytes", sum(member.file_size for member in members), "the unpacked arrays")
+            return {m.filename[:-4]: _load_npy(archive.open(m).read(m.file_size)) for m in members}
+    except Error:
+        raise
+    except Exception as error:  # each decompressor has errors of its own
+        raise InputError(f"this archive is damaged ({printable(str(error), 120)}). Save it again.") from None
+
+
+def _sound(data: bytes, tensor: InputTensor | None, options: Options, batched: bool) -> Numbers:
+    """Only a model that takes the whole waveform can be given one: samples are never cut to fit."""
+    import wave
+
+    front_end = (
+        "Sound is never cut or reshaped to fit. Most audio models take features (a spectrogram or MFCCs): "
+        "run the front end that the model was trained with, and pass its result."
+    )
+    try:
+        with wave.open(io.BytesIO(data)) as sound:
+            count, rate = sound.getnframes(), sound.getframerate()
+            is_plain, frames = (sound.getnchannels(), sound.getsampwidth()) == (1, 2), sound.readframes(count)
+    except (wave.Error, EOFError, RuntimeError):
+        count, rate, is_plain, frames = 0, 0, False, b""
+    if not is_plain or len(frames) != 2 * count:
+        raise InputError(f"this is a sound file, and not a whole 16-bit mono WAV. {front_end}")
+    samples, origin = np.frombuffer(frames, "<i2"), f"{count:,} samples of sound at {rate:,} Hz"
+    if tensor and not (fits((count,), tensor.shape) and max(tensor.shape, default=1) == count):
+        needed = f"{list(tensor.shape)}, {math.prod(tensor.shape):,} values"
+        raise InputError(f"it holds {origin}, but {label(tensor)} takes {needed}. {front_end}")
+    samples = samples[None] if batched else samples
+    if options.scaling == "-1..1":
+        return Numbers(samples / 32768, f"{origin}, divided by 32,768", values="real")
+    if tensor and (options.scaling or not (options.values or tensor.dtype is DataType.INT16)):
+        raise ChoiceError(
+            f'if {label(tensor)} takes a waveform, say how it was scaled: scaling="-1..1", or values="real" '
+            f"for the samples as they are. {front_end}",
+            "scaling",
+            ["-1..1"],
+        )
+    return Numbers(samples, origin)

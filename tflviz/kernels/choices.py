@@ -23,6 +23,7 @@ class Choices(NamedTuple):
     elu_table_uses_expm1: bool = False  #: Micro fills ELU's table with exp(x) - 1, which rounds twice.
     rsqrt_interpolates: bool = False  #: Whether int16 RSQRT reads a table, or takes Newton steps.
     cast_saturates: bool = False  #: Whether CAST defines what becomes of a float beyond the integer type.
+    leading_nan_wins: bool = True  #: Whether ARG_MAX and ARG_MIN stay on a NaN that comes first.
     lstm_ratio_type: str = "float64"  #: The type in which an integer LSTM combines its scales.
     lstm_interpolates: bool = True  #: Whether its logistic and tanh come from a table, or from a series.
     lstm_saturates_terms: bool = True  #: Whether a gate's recurrent term is held to int16 before it is added.
@@ -58,6 +59,7 @@ CHOICES = {
         elu_table_uses_expm1=True,
         rsqrt_interpolates=True,
         cast_saturates=True,
+        leading_nan_wins=False,
         lstm_ratio_type="float32",
         lstm_interpolates=False,
         lstm_saturates_terms=False,

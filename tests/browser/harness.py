@@ -46,9 +46,9 @@ WATCH_KERNEL = """async () => {
 }"""
 SETTLE = """async () => {
   const frame = () => new Promise(requestAnimationFrame), deadline = Date.now() + 120000;
-  const building = () => [...document.querySelectorAll('.tv-panel')].some(p => !p.querySelector('.tv-canvas .tv'))
-    || [...document.querySelectorAll('.tv-tabs')].some(tabs => !tabs.querySelector('.tv-canvas'))
-    || [...document.querySelectorAll('.jp-OutputArea-output')].some(o => o.textContent == 'Loading widget...');
+  const all = selector => [...document.querySelectorAll(selector)];
+  const building = () => all('.tv-panel, .tv-tabs').some(it => !it.querySelector('.tv-panel .tv'))
+    || all('.jp-OutputArea-output').some(output => output.textContent == 'Loading widget...');
   for (let quiet = 0; quiet < 4; await frame()) {
     quiet = pending.size || (building() && !kernelErrors.length) ? 0 : quiet + 1;
     if (Date.now() > deadline) return ['The page did not come to rest.'];
@@ -87,7 +87,8 @@ class Server:
                    "--LabApp.expose_app_in_browser=True", "--LabApp.extension_manager=readonly"]  # fmt: skip
         options += ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
         places = {"JUPYTERLAB_SETTINGS_DIR": "settings", "JUPYTERLAB_WORKSPACES_DIR": "workspaces",
-                  "JUPYTER_CONFIG_DIR": "config", "JUPYTER_DATA_DIR": "data", "IPYTHONDIR": "ipython"}  # fmt: skip
+                  "JUPYTER_CONFIG_DIR": "config", "JUPYTER_DATA_DIR": "data",
+                  "IPYTHONDIR": "ipython"}  # fmt: skip
         environment = os.environ | {name: str(Path(home) / place) for name, place in places.items()}
         self.log = Path(home) / "server.log"
         with self.log.open("wb") as log:
@@ -123,24 +124,25 @@ class Server:
 
 
 class Notebook:
-    """An open notebook; an empty one is made if `name` does not exist.
+    """An open notebook: `name`, made empty if it does not exist, or for None the server's first.
 
     Every action waits until the kernel and the page are at rest, and fails on an error in either.
     """
 
     def __init__(self, browser, server, name="scratch.ipynb", width=1000, height=1400):
-        self.path = server.folder / name
-        if not self.path.exists():
+        if name and not (server.folder / name).exists():
             kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
             nbformat.write(
-                nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell()], metadata=kernel), self.path
+                nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell()], metadata=kernel),
+                server.folder / name,
             )
         self.page = browser.new_page(viewport={"width": width, "height": height})
         self.page.set_default_timeout(90_000)
-        workspace = secrets.token_hex(4)
-        self.page.goto(f"{server.url}/lab/workspaces/{workspace}/tree/{name}?token={server.token}")
+        place = f"lab/workspaces/{secrets.token_hex(4)}/tree/{name}" if name else ""
+        self.page.goto(f"{server.url}/{place}?token={server.token}")
         self.page.wait_for_function("window.jupyterapp?.shell.currentWidget?.sessionContext")
         self.page.evaluate(WATCH_KERNEL)
+        self.path = server.folder / self.page.evaluate("jupyterapp.shell.currentWidget.context.path")
         self.page.evaluate("jupyterapp.shell.collapseLeft()")
         self.page.set_default_timeout(30_000)
         self._page_errors = []
@@ -179,7 +181,7 @@ class Notebook:
     def theme(self, name):
         """ "light" or "dark"."""
         self.command("apputils:change-theme", theme=f"JupyterLab {name.title()}")
-        self.page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {name.title()}']")
+        self.page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {name.title()}']", state="attached")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def resize(self, width, height=1400):

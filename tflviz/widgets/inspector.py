@@ -20,15 +20,25 @@ class Inspector(Panel):
     def __init__(self, selection: Selection) -> None:
         self.numbers = buttons("Numbers", ["stored", "real"])
         self.channel = slider("Channel", 0, 0, 0)
-        self._take(selection)
+        self.selection = selection
+        self._read_tensor()
+        self._show_element()
         super().__init__(self.numbers, self.channel)
 
     def follow(self, selection: Selection) -> None:
         with self.changing():
-            self._take(selection)
+            old, self.selection = self.selection, selection
+            if (old.subgraph, old.tensor) != (selection.subgraph, selection.tensor):
+                self._read_tensor()
+            self._show_element()
 
-    def _take(self, selection: Selection) -> None:
-        self.selection, self.graph = selection, selection.model.subgraphs[selection.subgraph]
+    def _show_element(self) -> None:
+        if self.selection.index is not None and self.planes.count > 1:
+            self.channel.value = self.planes.place(self.selection.index)[0]
+
+    def _read_tensor(self) -> None:
+        selection = self.selection
+        self.graph = selection.model.subgraphs[selection.subgraph]
         self.values: Values | None = None
         self.missing: Error | None = None  #: Why there are no values.
         if selection.tensor is not None:
@@ -39,8 +49,6 @@ class Inspector(Panel):
                 self.missing = error
         self.planes = Planes(self.values.shape if self.values and self.values.is_numeric else ())
         set_range(self.channel, 0, self.planes.count - 1)
-        if selection.index is not None and self.planes.count > 1:
-            self.channel.value = self.planes.place(selection.index)[0]
         set_visible(self.channel, self.planes.count > 1)
         self.numbers.disabled = not (self.values and self.values.quantization)
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ipywidgets
 
 from tflviz.core import Error, InputError, printable
-from tflviz.inputs import ChoiceError, Upload
+from tflviz.inputs import ChoiceError, Input, Options, Upload
 from tflviz.kernels import RUNTIME_NAMES
 from tflviz.model import Model, load
 from tflviz.runtime import Trace, run
@@ -35,7 +35,9 @@ class RunBar:
         if runtime is not None and runtime not in RUNTIME_NAMES:
             raise InputError(f"there is no runtime {runtime!r}. Use one of {list(RUNTIME_NAMES)}.")
         self.model = source.model if isinstance(source, Trace) else source
-        self.inputs, self._runtime, self._options, self._on_change = inputs, runtime, options, on_change
+        self.inputs = tuple(map(_rereadable, inputs))
+        self._runtime, self._options, self._on_change = runtime, options, on_change
+        self._read: Sequence[Input] = ()  # so that both runtimes get the same input, even if its file changes
         self.trace: Trace | None = None
         self.problem: Error | None = None  #: Why the model did not run.
         self.refusal: Error | None = None  #: Why the last file was not opened.
@@ -47,17 +49,13 @@ class RunBar:
         self.open_input = _upload("Open input", self._input_uploaded)
         self._asking = row()
         self.widgets = [self.open_model, self.open_input, self.runtime, self._asking]
-        if isinstance(source, Trace) and not inputs and runtime in (None, source.runtime):
-            self.trace, self.inputs, self._runtime = (
-                source,
-                tuple(x.array for x in source.inputs),
-                source.runtime,
-            )
+        given = source if isinstance(source, Trace) and not inputs else None
+        if given:
+            self.inputs, self._read = tuple(x.array for x in given.inputs), given.inputs
+        if given and runtime in (None, given.runtime):
+            self.trace, self._runtime = given, given.runtime
             self._show_controls()
         else:
-            self.inputs = inputs or (
-                tuple(x.array for x in source.inputs) if isinstance(source, Trace) else ()
-            )
             self._run()
         if isinstance(self.problem, InputError) and not isinstance(self.problem, ChoiceError):
             raise self.problem  # a mistake in the call, unlike a model that cannot run
@@ -85,14 +83,20 @@ class RunBar:
         self.trace = self.problem = None
         answers = {name: asked.value for name, asked in self.questions.items() if asked.value is not None}
         try:
-            if self.inputs or not self.model.inputs:
+            if self._read:
+                self.trace = run(self.model, *self._read, runtime=self._runtime, **_of_run(self._options))
+            elif self.inputs or not self.model.inputs:
                 self.trace = run(self.model, *self.inputs, runtime=self._runtime, **(self._options | answers))
+                self._read = self.trace.inputs
         except Error as error:
             self.problem = error
-            if isinstance(error, ChoiceError) and error.option not in self.questions:
-                options = [("choose…", None), *((str(choice), choice) for choice in error.choices)]
+            if isinstance(error, ChoiceError) and error.choices and error.option not in self.questions:
+                options = [
+                    ("choose…", None),
+                    *((printable(str(choice), 40), choice) for choice in error.choices),
+                ]
                 asked = dropdown(_QUESTIONS.get(error.option, error.option.capitalize()), options)
-                asked.observe(lambda _: self._run_again(), "value")
+                asked.observe(self._answered, "value")
                 self.questions[error.option] = asked
         self._show_controls()
 
@@ -111,6 +115,10 @@ class RunBar:
         self._run()
         self._on_change()
 
+    def _answered(self, _: Any) -> None:
+        self._read = ()
+        self._run_again()
+
     def _runtime_chosen(self, change: Any) -> None:
         if not self._quiet:
             self._runtime = change["new"]
@@ -127,8 +135,18 @@ class RunBar:
         self._input_uploaded([])
 
     def _input_uploaded(self, files: list[Upload]) -> None:
-        self.inputs, self._options, self.questions = tuple(sorted(files)), {}, {}
+        self.inputs, self._read, self._options, self.questions = tuple(sorted(files)), (), {}, {}
         self._run_again()
+
+
+def _of_run(options: dict[str, Any]) -> dict[str, Any]:
+    """Those options of `run` that are not about reading an input."""
+    return {name: value for name, value in options.items() if name not in Options._fields}
+
+
+def _rereadable(source: Any) -> Any:
+    """An open file can be read only once, and a question about it means reading it again."""
+    return Upload(str(getattr(source, "name", "")), source.read()) if hasattr(source, "readinto") else source
 
 
 def _upload(label: str, receive: Callable[[list[Upload]], None]) -> Any:

@@ -32,7 +32,7 @@ class Buffer(NamedTuple):
     """Bytes that must stay untouched from moment `first` to moment `last`, both included."""
 
     label: str
-    role: str  #: "input", "output", "activation", "scratch", "variable" or "unused".
+    role: str  #: "input", "output", "activation", "scratch", "variable", "unused" or "guess".
     size: int
     first: int
     last: int
@@ -80,17 +80,11 @@ def scratch_buffers(step: Step, first: int, last: int, unknown: list[str]) -> li
     if sizes is None or any(size < 0 for size in sizes):
         unknown.append(f"the scratch memory of {title(step)}")
         return []
-    if step.error:
-        unknown.append(f"{title(step)}, which cannot run: {first_sentence(step.reason)}")
     label = f"scratch of {title(step)}"
     return [
         Buffer(label, "scratch", int(size), first, last, step.subgraph, None, step.operator.index)
         for size in sizes
     ]
-
-
-def first_sentence(text: str) -> str:
-    return text.partition(". ")[0].rstrip(".")
 
 
 def title(step: Step) -> str:

@@ -2,208 +2,154 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import pairwise
 
-from tflviz.core import DEFAULT_TENSOR_ALIGNMENT, Allocation, DataType
+from tflviz.core import DEFAULT_TENSOR_ALIGNMENT, Error, UnsupportedError
 from tflviz.kernels import Graph, Step
 
 from .buffers import START, Buffer, Moment, Needs, columns, end_roles, scratch_buffers, tensor_buffer, title
+from .homes import ARENA, KEPT, Homes, in_place_owners
 from .placing import best_fit, place
+from .ties import in_set_order, in_sort_order
 
-ARENA, HEAP, FOLDED = Allocation.ARENA_RW, Allocation.DYNAMIC, Allocation.PERSISTENT_RO
-KNOWN = (Allocation.MMAP_RO, FOLDED)
-
-#: These compute their output while preparing, outside the arena, if all their inputs are known by then.
-_FOLDS = {
-    "BROADCAST_ARGS",
-    "CONCATENATION",
-    "GATHER",
-    "MUL",
-    "RANGE",
-    "REDUCE_PROD",
-    "RESHAPE",
-    "STRIDED_SLICE",
-    "TILE",
+#: LiteRT numbers temporaries after the file's tensors, and the numbers decide ties. These kernels reserve
+#: so many numbers, used or not: the first group when they are made, the second when they prepare.
+_RESERVED_EARLY = {
+    "ADD_N": 1,
+    "RNN": 6,
+    "SVDF": 6,
+    "UNIDIRECTIONAL_SEQUENCE_RNN": 6,
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": 12,
 }
-#: The inputs whose values give the output's shape. Unless they are known early, the output goes to the heap.
-_SHAPED_BY = {
-    name: positions
-    for names, positions in [
-        ("CONV_3D_TRANSPOSE FILL SPLIT TRANSPOSE_CONV WHERE", (0,)),
-        ("ARG_MAX ARG_MIN BROADCAST_TO EXPAND_DIMS MIRROR_PAD ONE_HOT PAD PADV2 RESHAPE RFFT2D", (1,)),
-        ("MEAN REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PROD SUM", (1,)),
-        ("RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR SPARSE_TO_DENSE TILE TOPK_V2 TRANSPOSE", (1,)),
-        ("SCATTER_ND", (2,)),
-        ("SEGMENT_SUM", (0, 1)),
-        ("BATCH_TO_SPACE_ND SLICE SPACE_TO_BATCH_ND SPLIT_V", (1, 2)),
-        ("RANGE", (0, 1, 2)),
-        ("STRIDED_SLICE", (1, 2, 3)),
-    ]
-    for name in names.split()
-}
-
-
-class Homes:
-    """Where each tensor of a graph lives, and the operators after which planning waits for a run."""
-
-    def __init__(self, graph: Graph, borrows_inputs: bool = False) -> None:
-        self.of = [_home_in_file(x.info.is_constant, x.info.is_variable, x.dtype) for x in graph.tensors]
-        self.pauses: list[Step] = []
-        for index in graph.subgraph.inputs if borrows_inputs else ():
-            self.of[index] = Allocation.CUSTOM
-        self.at_first_pause = self.of
-        for step in graph.steps:
-            home, waits = self._output_home(step)
-            for index in step.operator.outputs:
-                if self.of[index] is ARENA:
-                    self.of[index] = home
-            if step.operator.builtin == "WHILE":
-                for index in _passed_through(step, graph):
-                    self.of[index] = Allocation.NONE
-            if waits or HEAP in (self.of[index] for index in step.operator.outputs):
-                if not self.pauses:
-                    self.of = list(self.of)
-                self.pauses.append(step)
-
-    def _output_home(self, step: Step) -> tuple[Allocation, bool]:
-        name, inputs = step.operator.builtin, step.operator.inputs
-        known = [index < 0 or self.of[index] in KNOWN for index in inputs]
-        if name in ("SHAPE", "RANK") or (name in _FOLDS and all(known)):
-            return FOLDED, False
-        if name == "DENSIFY" or (name == "DEQUANTIZE" and all(known)):  # computed once, and kept
-            return Allocation.ARENA_RW_PERSISTENT, False
-        if not all(known[position] for position in _SHAPED_BY.get(name, ()) if position < len(known)):
-            return ARENA if name == "RESHAPE" else HEAP, True  # a reshape keeps its size, whatever its shape
-        calls = step.prepared.calls if step.prepared and name in ("IF", "WHILE") else ()
-        if name == "UNIQUE" or any(Homes(callee, borrows_inputs=True).pauses for callee in calls):
-            return HEAP, True
-        if step.prepared and step.prepared.shapes is None:
-            return HEAP, True
-        return ARENA, False
-
-
-def _home_in_file(is_constant: bool, is_variable: bool, dtype: DataType) -> Allocation:
-    if is_constant:
-        return Allocation.MMAP_RO
-    if not dtype.bits:  # strings, resources and variants
-        return HEAP
-    return Allocation.ARENA_RW_PERSISTENT if is_variable else ARENA
-
-
-def _passed_through(step: Step, graph: Graph) -> list[int]:
-    """A WHILE drops each output that its body hands on unchanged and that nothing reads."""
-    index, main = step.operator.options.get("body_subgraph_index"), graph.subgraph
-    bodies = [g.subgraph for g in (step.prepared.calls if step.prepared else ()) if g.subgraph.index == index]
-    return [
-        output
-        for body in bodies[:1]
-        for output, before, after in zip(step.operator.outputs, body.inputs, body.outputs, strict=False)
-        if before == after and not main.consumers(output) and output not in main.outputs
-    ]
-
-
-def _owners(graph: Graph, homes: Homes) -> dict[int, int]:
-    """For each output that LiteRT computes in place, the tensor that owns the place."""
-    subgraph, home = graph.subgraph, homes.at_first_pause
-    inputs, outputs = set(subgraph.inputs), set(subgraph.outputs)
-    uses = Counter(
-        [*subgraph.inputs, *subgraph.outputs, *(i for op in subgraph.operators for i in op.inputs)]
-    )
-    # LiteRT decides once, when the tensors after the first pause still have the sizes in the file.
-    late = graph.steps[homes.pauses[0].operator.index + 1 :] if homes.pauses else []
-    stored = {index for step in late for index in step.operator.outputs}
-
-    def size(index: int) -> int:
-        return subgraph.tensors[index].nbytes if index in stored else graph.tensors[index].nbytes
-
-    owners: dict[int, int] = {}
-    for step in graph.steps:
-        kind, operator = step.registration.in_place, step.operator
-        if not kind or not operator.outputs or (output := operator.outputs[0]) in outputs:
-            continue
-        either = operator.builtin in ("ADD", "SUB", "MUL", "DIV")
-        for index in operator.inputs[: 2 if either else 1]:
-            if index < 0 or index in inputs or home[index] not in (ARENA, home[output]):
-                continue
-            if kind == "view" or (uses[index] == 1 and size(index) == size(output) > 4):
-                owner = owners.get(index, index)
-                if kind == "view" or uses[owner] == 1:
-                    owners[output] = owner
-                break
-    return owners
+_RESERVED_LATE = {"BATCH_MATMUL": 7, "FULLY_CONNECTED": 6, "MEAN": 4, "SUM": 4}
 
 
 def arrange(graph: Graph, borrows_inputs: bool = False) -> Needs:
     """Every buffer with its offset. A called subgraph `borrows_inputs` from its caller."""
-    subgraph, homes = graph.subgraph, Homes(graph, borrows_inputs)
-    owners, ends = _owners(graph, homes), end_roles(graph.subgraph)
-    forever = len(graph.steps)
-    first = {i: op.index for op in reversed(subgraph.operators) for i in op.outputs}
-    first |= dict.fromkeys(subgraph.inputs, START)
-    last = {owners.get(i, i): op.index for op in subgraph.operators for i in op.inputs}
-    last |= dict.fromkeys(ends, forever)
+    subgraph, homes, forever = graph.subgraph, Homes(graph, borrows_inputs), len(graph.steps)
+    owners = in_place_owners(graph, homes)
+    buffers = _tensors(graph, homes, owners)  # by LiteRT's tensor number
+    in_arena = {number: b.size for number, b in buffers.items() if homes.of[number] is ARENA}
+    owners = {
+        alias: owner for alias, owner in owners.items() if in_arena.get(alias, 0) == in_arena.get(owner)
+    }
+    unknown = list(_doubts(graph, homes))
+    for number, b in _temporaries(graph, unknown):
+        buffers[number] = b
+        if b.size and b.role == "scratch":
+            in_arena[number] = b.size
 
-    buffers = []
-    for index in sorted(first):
-        x = graph.tensors[index]
-        if homes.of[index] is ARENA and x.settled and x.nbytes:
-            until = max(last.get(index, forever), first[index])  # an output that nobody reads is never freed
-            buffers.append(tensor_buffer(subgraph, index, x.nbytes, first[index], until, ends))
-    sizes = {b.tensor: b.size for b in buffers}
-    owners = {alias: owner for alias, owner in owners.items() if sizes.get(alias, 0) == sizes.get(owner)}
-    unknown = [
-        f"the size of {graph.tensors[i]}, which depends on data"
-        for i in first
-        if not graph.tensors[i].settled
-    ]
-    unknown += [
-        f"what follows {title(step)}, which LiteRT plans only as it runs" for step in homes.pauses[:1]
-    ]
-    for step in graph.steps:
-        if all(x.settled for x in step.node.inputs if x):
-            moment = step.operator.index
-            buffers += [b for b in scratch_buffers(step, moment, moment, unknown) if b.size]
-
-    placed = _place([b for b in buffers if b.tensor not in owners], homes, forever)
-    by_tensor = {b.tensor: b for b in placed}
-    for b in buffers:
-        if b.tensor in owners:
-            owner = by_tensor[owners[b.tensor]]
-            is_view = graph.steps[b.first].registration.in_place == "view"
-            placed.append(
-                b._replace(offset=owner.offset, last=owner.last, alias_of=owner.tensor, is_view=is_view)
-            )
-    top = max((b.end for b in placed), default=0)
+    order = [n for n in _order(graph, homes, buffers) if n in in_arena and n not in owners]
+    offsets = place(*columns([buffers[n] for n in order]), range(len(order)), best_fit).tolist()
+    placed = {n: buffers[n]._replace(offset=offset) for n, offset in zip(order, offsets, strict=True)}
+    for alias, owner in owners.items():
+        is_view = graph.steps[buffers[alias].first].registration.in_place == "view"
+        shared = placed[owner]
+        placed[alias] = buffers[alias]._replace(
+            offset=shared.offset, last=shared.last, alias_of=owner, is_view=is_view
+        )
+    top = max((b.end for b in placed.values()), default=0)
     finished = [
         b._replace(
             last=min(b.last, forever - 1), padding=min(-b.size % DEFAULT_TENSOR_ALIGNMENT, top - b.end)
         )
-        for b in placed
+        for _, b in sorted(placed.items())
     ]
     moments = [Moment(subgraph.index, op.index, op.name, op.index) for op in subgraph.operators]
     return Needs(finished, moments, unknown)
 
 
-def called(graph: Graph) -> Iterator[tuple[Graph, bool]]:
-    """Each graph that this one may call, and whether it borrows its inputs, as branches and loop bodies do."""
-    for caller in graph.walk():
-        for step in caller.steps:
-            for callee in step.prepared.calls if step.prepared else ():
-                is_condition = callee.subgraph.index == step.operator.options.get("cond_subgraph_index")
-                yield callee, not is_condition
+def _tensors(graph: Graph, homes: Homes, owners: dict[int, int]) -> dict[int, Buffer]:
+    """The tensors of both arenas. Inputs, outputs, and results that nobody reads are never freed."""
+    subgraph, ends, forever = graph.subgraph, end_roles(graph.subgraph), len(graph.steps)
+    lasting = [*(t.index for t in subgraph.tensors if t.is_variable), *subgraph.inputs]
+    first = {i: op.index for op in reversed(subgraph.operators) for i in op.outputs} | dict.fromkeys(
+        lasting, START
+    )
+    last = {owners.get(i, i): op.index for op in subgraph.operators for i in op.inputs}
+    last |= dict.fromkeys([*lasting, *ends], forever)
+    buffers = {}
+    for index, start in first.items():
+        x = graph.tensors[index]
+        if homes.of[index] is KEPT or (homes.of[index] is ARENA and x.nbytes):
+            b = tensor_buffer(
+                subgraph, index, x.nbytes or 4, start, max(last.get(index, forever), start), ends
+            )
+            buffers[index] = b if x.settled else b._replace(role="guess")
+    return buffers
 
 
-def _place(buffers: Sequence[Buffer], homes: Homes, forever: int) -> list[Buffer]:
-    """Between two pauses: first what lives throughout, then the largest, each into the tightest gap."""
-    pauses = [step.operator.index for step in homes.pauses]
+def _temporaries(graph: Graph, unknown: list[str]) -> Iterator[tuple[int, Buffer]]:
+    """Each kernel's scratch with its tensor number, and the caches that are sorted along with it."""
+    early = len(graph.tensors)
+    late = early + sum(_RESERVED_EARLY.get(step.operator.builtin, 0) for step in graph.steps)
+    for step in graph.steps:
+        name, moment = step.operator.builtin, step.operator.index
+        found = scratch_buffers(step, moment, moment, unknown)
+        if found and (cache := _cache_bytes(step)):
+            found.append(found[0]._replace(role="cache", size=cache))
+        count = _RESERVED_EARLY.get(name) or _RESERVED_LATE.get(name, len(found))
+        if name in _RESERVED_EARLY and len(found) <= count:
+            yield from enumerate(found, early)
+            early += count
+        else:
+            yield from enumerate(found, late)
+            late += max(count, len(found))
 
-    def rank(index: int) -> tuple[int, ...]:
-        b = buffers[index]
-        if b.first <= 0 and b.last == forever:
-            return 0, 0, index
-        return bisect_left(pauses, b.first), 1, -b.size, b.first, -index
 
-    offsets = place(*columns(buffers), sorted(range(len(buffers)), key=rank), best_fit).tolist()
-    return [b._replace(offset=offset) for b, offset in zip(buffers, offsets, strict=True)]
+def _cache_bytes(step: Step) -> int:
+    """What a kernel keeps in the other arena: transposed weights, or a hybrid operator's row sums."""
+    x, weights, name = step.node.optional(0), step.node.optional(1), step.operator.builtin
+    if x is None or weights is None or not weights.rank:
+        return 0
+    if name == "BATCH_MATMUL":
+        return weights.nbytes if weights.is_constant else 0
+    per_channel = weights.quantization is not None and weights.quantization.per_channel
+    has_sums = name == "FULLY_CONNECTED" or (name == "CONV_2D" and per_channel)
+    return 4 * weights.shape[0] if has_sums and x.dtype.is_float and weights.dtype.is_integer else 0
+
+
+def _order(graph: Graph, homes: Homes, buffers: dict[int, Buffer]) -> Iterator[int]:
+    """Between two pauses: first what lives throughout, then the largest, then the earliest."""
+    subgraph, forever = graph.subgraph, len(graph.steps)
+    made = [list(op.outputs) for op in subgraph.operators] or [[]]
+    made[0][:0] = [*(t.index for t in subgraph.tensors if t.is_variable), *subgraph.inputs]
+    for number, b in buffers.items():
+        if b.tensor is None:
+            made[b.first].append(number)
+
+    def rank(number: int) -> tuple[int, ...]:
+        b = buffers[number]
+        return (0, number) if b.first <= 0 and b.last == forever else (1, -b.size, max(b.first, 0))
+
+    for start, stop in pairwise([0, *(step.operator.index + 1 for step in homes.pauses), len(made)]):
+        numbers = [n for moment in range(start, stop) for n in in_set_order(made[moment])]
+        fresh = [
+            n
+            for n in dict.fromkeys(numbers)
+            if n in buffers and buffers[n].size and max(buffers[n].first, 0) >= start
+        ]
+        yield from in_sort_order(fresh, rank)
+
+
+def _doubts(graph: Graph, homes: Homes) -> Iterator[str]:
+    for step in graph.steps:
+        operands = [x for x in step.node.inputs if x]
+        if all(x.settled for x in operands) and (
+            unsettled := [y for y in step.node.outputs if not y.settled]
+        ):
+            yield f"the size of {unsettled[0]}, which depends on data"
+        elif step.error and (_is_foreign(step) or any(x.shape != x.info.shape for x in operands)):
+            yield f"the output of {title(step)}, which is taken to be as in the file"
+    for step in homes.pauses[:1]:
+        yield f"what follows {title(step)}, which LiteRT plans only as it runs"
+
+
+def _is_foreign(step: Step) -> bool:
+    """Whether we know too little of an operator to say that LiteRT would keep the file's shapes and types."""
+    try:
+        step.registration.check_types(step.node)
+    except Error:
+        return True
+    return isinstance(step.error, UnsupportedError)

@@ -7,6 +7,7 @@ from numbers import Real
 
 from tflviz.core import (
     DEFAULT_TENSOR_ALIGNMENT,
+    Error,
     InputError,
     ModelError,
     NotFoundError,
@@ -14,11 +15,10 @@ from tflviz.core import (
     RuntimeShape,
     Shape,
 )
-from tflviz.kernels import Program, is_unresolved_custom_op, prepare, resolve
+from tflviz.kernels import is_unresolved_custom_op, prepare, resolve
 from tflviz.model import Model, ModelSource, load
 
-from . import litert, micro, offline
-from .buffers import first_sentence
+from . import homes, litert, micro, offline
 from .checker import check_offsets
 from .result import Plan
 
@@ -92,11 +92,18 @@ def _litert_plan(model: Model, subgraph: int, shapes: Sequence[Shape]) -> Plan:
     program = prepare(model, "litert")
     graph = program.graph(subgraph, shapes)
     needs, called = litert.arrange(graph), {}
-    needs.unknown[:0] = _file_problems(program)
-    for callee, borrows_inputs in dict(litert.called(graph)).items():
+    for callee, borrows_inputs in dict(homes.called(graph)).items():
         inner = litert.arrange(callee, borrows_inputs)
         called[callee.subgraph.index] = max((b.end for b in inner.buffers), default=0)
-    return Plan(model, "litert", needs, DEFAULT_TENSOR_ALIGNMENT, subgraph, called=called)
+    return Plan(
+        model,
+        "litert",
+        needs,
+        DEFAULT_TENSOR_ALIGNMENT,
+        subgraph,
+        called=called,
+        refusal=_first([*program.problems, *graph.errors]),
+    )
 
 
 def _micro_plan(model: Model, planner: str, subgraph: int, time_limit: float) -> Plan:
@@ -104,7 +111,6 @@ def _micro_plan(model: Model, planner: str, subgraph: int, time_limit: float) ->
     pinned, problems, overlaps = ({}, [], False) if subgraph else _carried(model)
     carried = bool(pinned) and (planner == "micro" or _is_compiled(model))
     needs = micro.needs(program, subgraph, pinned if carried else ())
-    needs.unknown[:0] = _file_problems(program)
     if subgraph:
         needs.unknown.append(f"how Micro would run subgraph {subgraph}, since it starts only at subgraph 0")
     if planner != "micro" and not carried:
@@ -127,13 +133,14 @@ def _micro_plan(model: Model, planner: str, subgraph: int, time_limit: float) ->
         bound=bound,
         problems=problems,
         overlaps=overlaps,
+        refusal=_first(program.errors(subgraph)),
     )
+
+
+def _first(errors: Sequence[Error]) -> str | None:
+    return str(errors[0]) if errors else None
 
 
 def _is_compiled(model: Model) -> bool:
     """An accelerator's compiler writes its offsets into its own operator too, so its plan must stay."""
     return any(is_unresolved_custom_op(resolve(op)) for graph in model.subgraphs for op in graph.operators)
-
-
-def _file_problems(program: Program) -> list[str]:
-    return [f"anything, since {first_sentence(str(problem))}" for problem in program.problems]

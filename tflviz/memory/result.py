@@ -56,10 +56,12 @@ class Plan(Displayed):
         problems: Sequence[str] = (),
         overlaps: bool = False,
         called: dict[int, int] | None = None,
+        refusal: str | None = None,
     ) -> None:
         self.model, self.planner, self.alignment, self.subgraph = model, planner, alignment, subgraph
         self.buffers, self.moments = tuple(needs.buffers), tuple(needs.moments)
         self.unknown = tuple(needs.unknown)  #: What could not be predicted.
+        self.refusal = refusal  #: Why the runtime could not run the model, however large its arena.
         self.carried = carried  #: Whether the offsets come from the model's own metadata.
         self.problems = tuple(problems)  #: What is wrong with the plan that the model carries.
         self.overlaps = overlaps  #: Whether it is safe only with Micro's reference kernels.
@@ -67,7 +69,7 @@ class Plan(Displayed):
         self.size = max((b.end + b.padding for b in self.buffers), default=0)
         self.bound = bound  #: For "optimal" and "overlap": a size that no plan of that kind can beat.
         self._tensors = {b.tensor: b for b in self.buffers if b.subgraph == subgraph and b.tensor is not None}
-        self.offsets = {tensor: self._tensors[tensor].offset for tensor in sorted(self._tensors)}
+        self.offsets = {tensor: b.offset for tensor, b in self._tensors.items() if b.role != "guess"}
         self._needs, self._pinned = needs, pinned
 
     @property
@@ -184,6 +186,8 @@ class Plan(Displayed):
         notes = [f"The plan in the model is unsafe: {problem}." for problem in self.problems[:3]]
         notes += ["Shown here is what Micro would do without that plan."] * bool(self.problems)
         notes += [OVERLAP_WARNING] * self.overlaps
+        if self.refusal:
+            notes.append(self.refusal[0].upper() + self.refusal[1:])
         if self.unknown:
             more = f"; and {len(self.unknown) - 3:,} more" if len(self.unknown) > 3 else ""
             notes.append(f"Not predicted: {'; '.join(self.unknown[:3])}{more}.")
@@ -195,7 +199,7 @@ class Plan(Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         """The plan as data for JSON."""
-        names = "planner size alignment exact unknown carried problems overlaps bound proved called offsets"
+        names = "planner size alignment exact unknown refusal carried problems overlaps bound proved called offsets"
         estimates = [self.estimate(bits) for bits in (32, 64) if self.planner != "litert"]
         return {name: getattr(self, name) for name in names.split()} | {
             "peak": {

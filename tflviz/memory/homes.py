@@ -1,0 +1,155 @@
+"""Which tensors LiteRT keeps in its arena at all, and which of those share a place."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from weakref import WeakKeyDictionary
+
+from tflviz.core import Allocation
+from tflviz.kernels import Graph, Step
+from tflviz.model import TensorInfo
+
+ARENA, HEAP, FOLDED = Allocation.ARENA_RW, Allocation.DYNAMIC, Allocation.PERSISTENT_RO
+KEPT = Allocation.ARENA_RW_PERSISTENT  # a second arena, whose buffers never die
+KNOWN = (Allocation.MMAP_RO, FOLDED)
+
+#: These compute their output while preparing, outside the arena, if all their inputs are known by then.
+_FOLDS = {
+    "BROADCAST_ARGS",
+    "CONCATENATION",
+    "GATHER",
+    "MUL",
+    "RANGE",
+    "REDUCE_PROD",
+    "RESHAPE",
+    "STRIDED_SLICE",
+    "TILE",
+}
+#: The inputs whose values give the output's shape. Unless they are known early, the output goes to the heap.
+_SHAPED_BY = {
+    name: positions
+    for names, positions in [
+        ("CONV_3D_TRANSPOSE FILL SPLIT TRANSPOSE_CONV WHERE", (0,)),
+        ("ARG_MAX ARG_MIN BROADCAST_TO EXPAND_DIMS MIRROR_PAD ONE_HOT PAD PADV2 RESHAPE RFFT2D", (1,)),
+        ("MEAN REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PROD SUM", (1,)),
+        ("RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR SPARSE_TO_DENSE TILE TOPK_V2 TRANSPOSE", (1,)),
+        ("SCATTER_ND", (2,)),
+        ("SEGMENT_SUM", (0, 1)),
+        ("BATCH_TO_SPACE_ND SLICE SPACE_TO_BATCH_ND SPLIT_V", (1, 2)),
+        ("RANGE", (0, 1, 2)),
+        ("STRIDED_SLICE", (1, 2, 3)),
+    ]
+    for name in names.split()
+}
+
+
+class Homes:
+    """Where each tensor of a graph lives, and the operators after which planning waits for a run."""
+
+    def __init__(self, graph: Graph, borrows_inputs: bool = False) -> None:
+        self.of = [_home_in_file(x.info) for x in graph.tensors]
+        self.pauses: list[Step] = []
+        for index in graph.subgraph.inputs if borrows_inputs else ():
+            self.of[index] = Allocation.CUSTOM
+        self.at_first_pause = self.of
+        for step in graph.steps:
+            home, waits = self._output_home(step)
+            for index in step.operator.outputs:
+                if self.of[index] is ARENA or home is KEPT:
+                    self.of[index] = home
+            if step.operator.builtin == "WHILE":
+                for index in _passed_through(step, graph):
+                    self.of[index] = Allocation.NONE
+            if waits or HEAP in (self.of[index] for index in step.operator.outputs):
+                if not self.pauses:
+                    self.of = list(self.of)
+                self.pauses.append(step)
+
+    def _output_home(self, step: Step) -> tuple[Allocation, bool]:
+        """Where an operator puts its outputs, and whether only running it tells their shapes."""
+        name, inputs = step.operator.builtin, step.operator.inputs
+        known = [index < 0 or self.of[index] in KNOWN for index in inputs]
+        if name in ("SHAPE", "RANK") or (name in _FOLDS and all(known)):
+            return FOLDED, False
+        is_weights = all(x and x.is_constant for x in step.node.inputs)
+        if name in ("DENSIFY", "VAR_HANDLE") or (name == "DEQUANTIZE" and is_weights):
+            return KEPT, False
+        if not all(known[position] for position in _SHAPED_BY.get(name, ()) if position < len(known)):
+            return ARENA if name == "RESHAPE" else HEAP, True  # a reshape keeps its size, whatever its shape
+        calls = step.prepared.calls if step.prepared and name != "CALL_ONCE" else ()
+        if any(_waits(callee) for callee in calls if not _is_condition(callee, step)):
+            return HEAP, True
+        return (HEAP, True) if step.prepared and step.prepared.shapes is None else (ARENA, False)
+
+
+_waiting: WeakKeyDictionary[Graph, bool] = WeakKeyDictionary()  # many operators may call one graph
+
+
+def _waits(graph: Graph) -> bool:
+    if graph not in _waiting:
+        _waiting[graph] = bool(Homes(graph, borrows_inputs=True).pauses)
+    return _waiting[graph]
+
+
+def _is_condition(callee: Graph, step: Step) -> bool:
+    return callee.subgraph.index == step.operator.options.get("cond_subgraph_index")
+
+
+def _home_in_file(tensor: TensorInfo) -> Allocation:
+    if tensor.is_constant:
+        return Allocation.MMAP_RO
+    if not tensor.dtype.bits:  # strings, resources and variants
+        return HEAP
+    return KEPT if tensor.is_variable else ARENA
+
+
+def _passed_through(step: Step, graph: Graph) -> list[int]:
+    """A WHILE drops each output that its body hands on unchanged and that nothing reads."""
+    index, main = step.operator.options.get("body_subgraph_index"), graph.subgraph
+    bodies = [g.subgraph for g in (step.prepared.calls if step.prepared else ()) if g.subgraph.index == index]
+    return [
+        output
+        for body in bodies[:1]
+        for output, before, after in zip(step.operator.outputs, body.inputs, body.outputs, strict=False)
+        if before == after and not main.consumers(output) and output not in main.outputs
+    ]
+
+
+def in_place_owners(graph: Graph, homes: Homes) -> dict[int, int]:
+    """For each output that LiteRT computes in place, the tensor that owns the place."""
+    subgraph, home = graph.subgraph, homes.at_first_pause
+    inputs, outputs = set(subgraph.inputs), set(subgraph.outputs)
+    uses = Counter(
+        [*subgraph.inputs, *subgraph.outputs, *(i for op in subgraph.operators for i in op.inputs)]
+    )
+    # LiteRT decides once, when the tensors after the first pause still have the sizes in the file.
+    late = graph.steps[homes.pauses[0].operator.index + 1 :] if homes.pauses else []
+    stored = {index for step in late for index in step.operator.outputs}
+
+    def size(index: int) -> int:
+        return subgraph.tensors[index].nbytes if index in stored else graph.tensors[index].nbytes
+
+    owners: dict[int, int] = {}
+    for step in graph.steps:
+        kind, operator = step.registration.in_place, step.operator
+        if not kind or not operator.outputs or (output := operator.outputs[0]) in outputs:
+            continue
+        either = operator.builtin in ("ADD", "SUB", "MUL", "DIV")
+        for index in operator.inputs[: 2 if either else 1]:
+            if index < 0 or index in inputs or home[index] not in (ARENA, home[output]):
+                continue
+            if kind == "view" or (uses[index] == 1 and size(index) == size(output) > 4):
+                owner = owners.get(index, index)
+                if kind == "view" or uses[owner] == 1:
+                    owners[output] = owner
+                break
+    return owners
+
+
+def called(graph: Graph) -> Iterator[tuple[Graph, bool]]:
+    """Each graph that this one may call, and whether it borrows its inputs, as branches and loop bodies do."""
+    for caller in graph.walk():
+        for step in caller.steps:
+            for callee in step.prepared.calls if step.prepared else ():
+                yield callee, bool(step.operator.inputs) and not _is_condition(callee, step)

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 import tflviz
+from tflviz.widgets.lab import slider_ends
 
 TEXTS = [
     "",
@@ -42,7 +43,7 @@ def ends(control, rng):
         values = [each[1] if isinstance(each, tuple) else each for each in control.options]
         return values if len(values) <= 8 else [values[0], values[-1], *rng.sample(values, 4)]
     if control.has_trait("max"):
-        return [control.min, control.max]
+        return list(slider_ends(control))
     return [False, True] if isinstance(control.value, bool) else TEXTS
 
 
@@ -87,7 +88,7 @@ def moves(panel, rng, steps):
             control = rng.choice(usable())
             values = ends(control, rng)
             if control.has_trait("max"):
-                values.append(type(control.value)(rng.uniform(control.min, control.max)))
+                values.append(type(control.value)(rng.uniform(*values)))
             elif values is TEXTS:  # mostly keep text sensible, or every later move shows only a message
                 values = [control.value] * 40 + TEXTS
             if values:

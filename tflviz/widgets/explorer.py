@@ -27,6 +27,8 @@ PAGE = 200  #: Operators drawn at a time.
 #: Each tab, and what makes it from a `Selection`, as "module.name" in this package.
 TABS = {
     "Values": "inspector.Inspector",
+    "Shape": "shape_lab.ShapeLab",
+    "Quantization": "quantization_lab.QuantizationLab",
     "Model": "explorer.summary_panel",
 }
 

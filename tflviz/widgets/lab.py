@@ -13,6 +13,8 @@ from tflviz.core import InputError, printable
 from .panel import Panel, Tabs
 from .source import Source, resolve_source
 
+Topics = Mapping[str, Callable[[Source], Panel]]
+
 
 class Lab(Tabs):
     """Topics on an array, a model with or without inputs, a trace, or with no source a bundled example.
@@ -20,7 +22,7 @@ class Lab(Tabs):
     Any other keyword sets a control of the open topic, by its label: `zero_point=3` for "Zero point".
     """
 
-    TOPICS: ClassVar[Mapping[str, Callable[[Source], Panel]]]
+    TOPICS: ClassVar[Topics]
     EXAMPLE: ClassVar[str] = "digits_int8"
 
     def __init__(
@@ -55,7 +57,11 @@ class Lab(Tabs):
                     f"the topic {self.bar.value!r} has no setting {name!r}. "
                     f"Use one of {list(controls)}, or choose another `topic` from {list(self.topics)}."
                 )
-            _move(controls[name], name, value)
+            control, before = controls[name], controls[name].value
+            _move(control, name, value)
+            if control.value == before:  # naming a control chooses it, even if it does not move
+                with panel.changing():
+                    panel.changed(control)
 
 
 def keyword(label: str) -> str:
@@ -63,16 +69,26 @@ def keyword(label: str) -> str:
     return "_".join("".join(letter if letter.isalnum() else " " for letter in label.lower()).split())
 
 
+def slider_ends(slider: Any) -> tuple[Any, Any]:
+    """A slider's lowest and highest value. A logarithmic one states its ends as exponents."""
+    if slider.has_trait("base"):
+        return slider.base**slider.min, slider.base**slider.max
+    return slider.min, slider.max
+
+
 def _move(control: Any, name: str, value: Any) -> None:
-    allowed = f"a {type(control.value).__name__}"
+    allowed = "True or False"
     try:
         if control.has_trait("options"):
-            options = dict(each if isinstance(each, tuple) else (str(each), each) for each in control.options)
+            options: dict[str, Any] = dict(
+                each if isinstance(each, tuple) else (str(each), each) for each in control.options
+            )
             allowed = f"one of {printable(str(list(options)), 300)}"
             value = options.get(str(value), value)
         elif control.has_trait("max"):
-            allowed = f"{allowed} from {control.min:g} to {control.max:g}"
-            if not control.min <= value <= control.max:  # a slider would silently stop at its end
+            low, high = slider_ends(control)
+            allowed = f"{'a whole number' if isinstance(low, int) else 'a number'} from {low:g} to {high:g}"
+            if not low <= value <= high:  # a slider would silently stop at its end
                 raise ValueError
             if isinstance(control.value, int) and value != int(value):
                 raise ValueError

@@ -39,7 +39,9 @@ class Source:
     array: Array | None = None
     tensor: int | None = None  #: The one asked for, or else the operator's first output.
     operator: int | None = None  #: The one asked for, or else the tensor's producer or its first reader.
+    index: tuple[int, ...] | None = None  #: An element of that tensor, if the explorer has one selected.
     is_example: bool = False  #: Nothing was given, so each topic may show whatever teaches best.
+    in_explorer: bool = False  #: The explorer chooses the tensor and the operator.
     model_code: str = "model"  #: How the code under a picture refers to the model.
     trace_code: str = "trace"
     names: dict[str, Any] = field(default_factory=dict)  #: What `model`, `trace` and `x` mean in that code.
@@ -121,7 +123,8 @@ def resolve_source(
     if isinstance(source, Selection):
         found = _of_model(source.model, source.subgraph, None if source.subgraph else source.trace)
         reason = "values are kept for the main subgraph only." if source.subgraph else source.why_no_trace
-        return replace(found, why_no_trace=reason, tensor=source.tensor, operator=source.operator)
+        found = replace(found, tensor=source.tensor, operator=source.operator, index=source.index)
+        return replace(found, why_no_trace=reason, in_explorer=True)
     if isinstance(source, Trace):
         found = replace(_of_model(source.model, 0, source), model_code="trace.model")
     elif source is None and not inputs:

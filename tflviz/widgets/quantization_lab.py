@@ -1,0 +1,24 @@
+"""How real numbers become integers, and what that costs."""
+
+from typing import ClassVar
+
+from .lab import Lab, Topics
+from .quantization_bits import Floats, MultiplierBits, Rounding
+from .quantization_grids import Channels, Staircase
+
+
+class QuantizationLab(Lab):
+    """Scale and zero point, per-channel scales, fixed-point multipliers, rounding rules and float formats.
+
+    `QuantizationLab()` opens on an example. It also takes an array, a model or path with or without inputs,
+    or a trace; `tensor=` or `operator=` within those; a `topic=`; and settings such as `bits=8`.
+    """
+
+    EXAMPLE = "digits_float"
+    TOPICS: ClassVar[Topics] = {
+        "Staircase": Staircase,
+        "Channels": Channels,
+        "Multiplier": MultiplierBits,
+        "Rounding": Rounding,
+        "Floats": Floats,
+    }

@@ -1,0 +1,31 @@
+"""What a shape means, and how operators change it."""
+
+from typing import ClassVar
+
+from tflviz.analysis.shapes import windows_of
+
+from .lab import Lab, Topics
+from .shape_memory import Memory, OddShapes, Reshape
+from .shape_rules import Broadcast, SlidingWindow, operand_shapes
+
+
+class ShapeLab(Lab):
+    """Strides and offsets, reshape against transpose, sliding windows, broadcasting, and odd shapes.
+
+    `ShapeLab()` opens on an example. It also takes an array, a model or path with or without inputs,
+    or a trace; `tensor=` or `operator=` within those; a `topic=`; and settings such as `stride=2`.
+    """
+
+    TOPICS: ClassVar[Topics] = {
+        "Memory": Memory,
+        "Reshape": Reshape,
+        "Window": SlidingWindow,
+        "Broadcast": Broadcast,
+        "Odd shapes": OddShapes,
+    }
+
+    def topic_for_operator(self) -> str | None:
+        operator = self.source.operators[self.source.operator or 0]
+        if windows_of(operator, self.source.tensors):
+            return "Window"
+        return "Broadcast" if operand_shapes(self.source, operator) else None

@@ -166,7 +166,12 @@ def test_top_k_puts_nan_last_and_the_first_of_equals_first():
 
 @pytest.mark.parametrize(
     ("name", "operands"),
-    [("TILE", [[[1.0]], [9000, 9000]]), ("RANGE", [0, 81_000_000, 1]), ("PAD", [[1.0], [[0, 81_000_000]]])],
+    [
+        ("TILE", [[[1.0]], [9000, 9000]]),
+        ("TILE", [[["a"]], [9000, 9000]]),
+        ("RANGE", [0, 81_000_000, 1]),
+        ("PAD", [[1.0], [[0, 81_000_000]]]),
+    ],
 )
 def test_preparing_does_not_build_a_large_output_from_a_few_bytes(name, operands):
     b = Builder()

@@ -17,6 +17,7 @@ from .movement import (
     integer,
     replaced,
     require_inputs,
+    require_stored_shape,
     require_within,
     sizes,
 )
@@ -40,6 +41,7 @@ def gather(op: Node) -> Prepared:
     op.require(fits, f"{x} and {listed} do not share {shared} batch axes before axis {axis}")
     op.require(x.dtype != "string" or x.rank == 1, f"it takes strings only from a list, not from {x}")
     shape = replaced(x.shape, axis, *listed.shape[shared:])
+    require_stored_shape(op, shape)
     items, outer, inner = (
         math.prod(part) for part in (x.shape[:shared], x.shape[shared:axis], x.shape[axis + 1 :])
     )
@@ -54,7 +56,7 @@ def gather(op: Node) -> Prepared:
         lists = indices.reshape(len(indices), items, 1, math.prod(listed.shape[shared:]))
         return np.asarray(rows[sample, item, row, lists]).reshape(max(len(values), len(indices)), *shape)
 
-    return Prepared([shape], taken, reads=(0, 1), batched=True)
+    return Prepared([shape], taken, reads=(0, 1), batched=True, workspace=8 * (items + outer))
 
 
 def _indexed_shape(op: Node, position: int, shape: Shape, types: str) -> Shape:
@@ -79,6 +81,7 @@ def gather_nd(op: Node) -> Prepared:
     require_inputs(op, 2)
     x, listed = op.input(), op.input(1)
     shape = _indexed_shape(op, 1, x.shape, _index_types(op))
+    require_stored_shape(op, shape)
     op.require(listed.shape[-1] <= 5, f"Micro takes at most 5 coordinates, unlike {listed}", on="micro")
 
     def taken(values: Array, indices: Array) -> Array:
@@ -88,7 +91,7 @@ def gather_nd(op: Node) -> Prepared:
         )  # even with no coordinates, one for each entry
         return np.asarray(values[(sample, *_coordinates(op, indices, x.shape))])
 
-    return Prepared([shape], taken, reads=(0, 1), batched=True)
+    return Prepared([shape], taken, reads=(0, 1), batched=True, workspace=16 * math.prod(listed.shape[:-1]))
 
 
 @kernel("SCATTER_ND", litert="float32 int8 uint8 int32 int64 bool", typed_by=1)
@@ -107,7 +110,7 @@ def scatter_nd(op: Node) -> Prepared:
         np.add.at(result, (only, *_coordinates(op, indices, shape)), updates)
         return np.asarray(result[0])
 
-    return Prepared([shape], scattered, reads=(0, 1))
+    return Prepared([shape], scattered, reads=(0, 1), workspace=8 * math.prod(op.input().shape[:-1]))
 
 
 @kernel(

@@ -22,6 +22,7 @@ from .movement import (
     require_one_grid,
     require_one_type,
     require_rank,
+    require_stored_shape,
     require_symmetric,
     select,
 )
@@ -89,6 +90,7 @@ def pack(op: Node) -> Prepared:
         op.require(x.shape == first.shape, f"{x} must have the shape of {first}")
     axis = axis_of(op, op.option("axis"), first.rank + 1)
     shape = (*first.shape[:axis], len(parts), *first.shape[axis:])
+    require_stored_shape(op, shape)
     new_axis = (*[slice(None)] * (axis + 1), None)
 
     def stacked(*arrays: Array) -> Array:
@@ -152,4 +154,5 @@ def _cut(op: Node, position: int, axis: int, lengths: list[int]) -> Prepared:
     require_one_type(op, x, *op.outputs)
     parts = [select(axis, slice(*ends)) for ends in pairwise(accumulate(lengths, initial=0))]
     shapes = [replaced(x.shape, axis, length) for length in lengths]
+    require_stored_shape(op, *shapes)
     return Prepared(shapes, lambda values: [values[at] for at in parts], (position,), batched=True)

@@ -79,9 +79,10 @@ def require_within(op: Node, indices: Array, count: int, what: str) -> None:
         op.require(False, f"the {what} {wrong} is out of range. Give values from 0 to {count - 1}")
 
 
-def require_stored_shape(op: Node, shape: Shape) -> None:
-    """Some of Micro's kernels check the file's output shape, axes of size 1 included."""
-    op.require(op.output().shape == shape, f"its output should be {list(shape)}, not {op.output()}", "micro")
+def require_stored_shape(op: Node, *shapes: Shape) -> None:
+    """Some of Micro's kernels check the file's output shapes, or count their axes, those of size 1 too."""
+    for y, shape in zip(op.outputs, shapes, strict=False):
+        op.require(y.shape == shape, f"its output should be {list(shape)}, not {y}", on="micro")
 
 
 def require_constant(op: Node, position: int, what: str) -> None:

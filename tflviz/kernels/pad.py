@@ -81,7 +81,7 @@ def mirror_pad(op: Node) -> Prepared:
         require_one_grid(op, x, y, on="litert")
         require_symmetric(op, x, on="litert")
     for size, pair in zip(x.shape, pads, strict=True):
-        most = max(size - (mode == "reflect"), 0)
+        most = size - (mode == "reflect")
         op.require(max(pair) <= most, f"it can mirror {most} cells of an axis of {size}, not {max(pair)}")
     shape = tuple(size + sum(pair) for size, pair in zip(x.shape, pads, strict=True))
     return Prepared([shape], lambda values: np.pad(values, [(0, 0), *pads], mode), batched=True)

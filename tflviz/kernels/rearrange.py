@@ -68,4 +68,4 @@ def reverse_sequence(op: Node) -> Prepared:
         ends = lengths.reshape(replaced(ones, batch, given.size))
         return np.take_along_axis(values, np.where(steps < ends, ends - 1 - steps, steps), time)
 
-    return Prepared([x.shape], reversed_, reads=(0, 1))
+    return Prepared([x.shape], reversed_, reads=(0, 1), workspace=24 * x.shape[time] * max(given.size, 1))

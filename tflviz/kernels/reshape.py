@@ -57,7 +57,9 @@ def squeeze(op: Node) -> Prepared:
     named = {axis_of(op, axis, x.rank) for axis in op.option("squeeze_dims", None) or ()}
     ones = {axis for axis, size in enumerate(x.shape) if size == 1}
     op.require(named <= ones, f"it can drop only axes of size 1, not the axes {sorted(named)} of {x}")
-    return viewed([size for axis, size in enumerate(x.shape) if axis not in (named or ones)])
+    shape = tuple(size for axis, size in enumerate(x.shape) if axis not in (named or ones))
+    require_stored_shape(op, shape)
+    return viewed(shape)
 
 
 @kernel(

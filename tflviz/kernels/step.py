@@ -47,7 +47,7 @@ class Step:
             node.require(count == len(node.outputs), f"it makes {count} outputs, not {len(node.outputs)}")
             pairs = zip(node.outputs, self.prepared.shapes, strict=True)
             node.outputs = [Operand(y.info, self._output_shape(y, shape)) for y, shape in pairs]
-        self.nbytes = sum(y.nbytes for y in node.outputs)
+        self.nbytes = sum(y.nbytes or 8 * y.size for y in node.outputs)  # a string takes a pointer
         #: In multiply-accumulates. Other work on an element costs about as much as fifty of those on BLAS.
         touched = sum(x.size // (10 if x.is_constant else 1) for x in (*node.inputs, *node.outputs) if x)
         self.work = self.prepared.macs + 50 * touched  # constants, such as weights, are laid out only once

@@ -16,7 +16,7 @@ from .swap import run_swapped
 Values = dict[int, Array]  #: Tensors by index, each with a leading sample axis.
 
 # Python's own time, in the multiply-accumulates of `limits.work`, so that loops of tiny operators end too.
-RUN_COST, PREPARE_COST = 250_000, 2_500_000
+RUN_COST, PREPARE_COST = 150_000, 1_000_000
 BATCH_BYTES = 1 << 26  # tensors that turn out larger than this are worked on one sample at a time
 
 
@@ -80,7 +80,10 @@ class Session:
         for step in graph.steps:
             node = step.node
             if node.outputs and node.outputs[0].folded is not None and node.name not in self.kernels:
-                yield step, [np.asarray(y.folded)[None] for y in node.outputs]
+                yield (
+                    step,
+                    [self.read(graph, graph.tensors[i], values, samples) for i in step.operator.outputs],
+                )
                 continue
             if step.prepared is None or node.name in self.kernels:
                 arrays = [self.read(graph, x, values, samples) if x else None for x in node.inputs]
@@ -115,15 +118,15 @@ class Session:
     def read(self, graph: Graph, x: Operand, values: Values, samples: int = 1) -> Array:
         """A tensor's values: computed, constant, or those of a variable tensor, which this session keeps."""
         index = x.info.index
-        if index in values:
+        if index in values and x.folded is None:
             return values[index]
-        if x.is_constant:
-            return x.info.array()[None]
+        if x.is_constant or x.folded is not None:
+            return np.asarray(x.value)[None]
         key = "tensor", graph.subgraph.index, index
         if key not in self.variables:
             limits.check("run_bytes", x.nbytes * samples, f"the bytes of {x}")
-            start = x.zero_point if x.dtype is DataType.INT8 else 0
-            self.variables[key] = np.full((samples, *x.shape), start, np.int64).astype(x.dtype.numpy)
+            start = np.asarray(graph.starts.get(index, x.zero_point if x.dtype is DataType.INT8 else 0))
+            self.variables[key] = np.full((samples, *x.shape), start.astype(x.dtype.numpy))
         values[index] = self.variables[key]
         return values[index]
 

@@ -155,7 +155,7 @@ def test_values_that_are_scaled_already_are_not_scaled_again():
 
 def test_a_float_input_is_settled_by_the_quantize_behind_it():
     model, pixels = samples.sample("digits_floatio"), samples.pixels()[0]
-    found = read_input(saved(pixels[..., 0]), model.tensors[model.inputs[0]], model=model)
+    (found,) = tflviz.run(model, saved(pixels[..., 0])).inputs
     same(found.array[0], pixels / np.float32(255))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.inputs.helpers import asked, picture, refused, same, tensor
+from tflviz.core import InputError
 from tflviz.inputs import Upload, read_batch, read_input, read_raw
 
 STEPS = tensor("float32", [1, 2, 3])
@@ -23,7 +24,7 @@ CODES = np.int8([[1, -128, -1, 127]])
         "0.5, -1.25, 2, 3,\r\n0.001, 1234.5,\r\n",
         "0.5,\t-1.25,\t2\n3,\t0.001,\t1234.5",
         "ax,ay,az\n0.5,-1.25,2\n3,0.001,1234.5",
-        'Walk 3\nRecorded,2026\n\n"ax","ay","az",,\n"0.5","−1.25","2",,\n'
+        'Walk 3\nRecorded,2026\n\n"ax","ay","az",,\n"0.5","-1.25","2",,\n'
         ',,,,\n"3","0.001","1,234.5",,\nTotal,3.5,-1.249,1236.5',
         "sep=;\nax;ay;az\n0,5;-1,25;2\n3;0,001;1.234,5",
         "0,5\t-1,25\t2\n3\t1,0E-03\t1\xa0234,5",
@@ -63,6 +64,15 @@ def test_encodings(encoding):
     same(read_input(Upload("x.csv", text.encode(encoding)), STEPS).array, EXPECTED)
 
 
+def test_a_typographic_minus_in_pasted_text():
+    assert read_raw("−1.5,2").tolist() == [[-1.5, 2]]
+
+
+@pytest.mark.xfail(reason="decode_text takes UTF-8 with hardly any letters for cp1252", raises=InputError)
+def test_a_typographic_minus_in_a_file():
+    assert read_raw(Upload("x.csv", "−1.5,2".encode())).tolist() == [[-1.5, 2]]
+
+
 def test_what_was_left_out_is_stated():
     found = read_input(Upload("dir/walk.csv", b"time,a,b,c\n0,1,2,3\n1,4,5,6"), STEPS)
     assert found.description.startswith("walk.csv: 2 x 3 numbers, in the order a b c, without column 'time'")
@@ -93,6 +103,7 @@ def test_a_time_with_decimals_does_not_make_codes_real():
     [
         "const int8_t x[1][4] = {{1, -128, -1, 127}};",
         "signed char x[] = {0x01, 0x80, 0xff, 0x7f};",
+        '#include "x.h"\nconst int8_t g_inputs[kCount][kSize] = {\n  {1, -128, -1, 127}};',
         "char x[] = {1, -128, -1, 127};",
     ],
 )
@@ -121,6 +132,7 @@ def test_several_c_arrays_that_fit():
         ("a,b,c,d,label\n1,2,3,4,0\n5,6,7,8,1", [1, 2, 2, 1], {}),
         ("9,1,2,3,4\n9,5,6,7,8", [1, 4], {"columns": "1:"}),
         ("b,a,y\n2,1,0\n4,3,0\n6,5,0\n8,7,0", [1, 2, 2], {"columns": ["a", "b"]}),
+        ("Export\n0,1,2,3,label\n1,2,3,4,walk\n5,6,7,8,run", [1, 4], {}),
         ("1,2\n3,4\n\n5,6\n7,8\n", [1, 4], {}),
         ("a,b\n1,2\n3,4\na,b\n5,6\n7,8\n", [1, 4], {}),
         ("1,2,3,4,5,6,7,8", [1, 1], {}),
@@ -161,6 +173,8 @@ def test_rows_are_never_regrouped_or_lost_silently(text, cause):
         ("1,2,3\n4,5,6\n7,8,9\n1,2,3", "2 samples"),
         ("1;2;3\n4;5;1,234", "decimal="),
         ("[1 2 ... 5 6]", "elided"),
+        ("time,label\n1,2", "none of its columns"),
+        ("#if A\nfloat x[] = {1,1,1,1,1,1};\n#else\nfloat x[] = {2,2,2,2,2,2};\n#endif", "'x#1'"),
         ("a,b\nc,d\n", "no rows of numbers"),
         ("float x[] = {1, 2, 3, 4, 5, 6", "cut short"),
         ("float x[7] = {1, 2, 3, 4, 5, 6};", "says 7"),

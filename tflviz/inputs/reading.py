@@ -143,9 +143,15 @@ def _again(earlier: Input, tensor: InputTensor) -> Input:
 
 
 def _one_by_one(sources: Any, tensor: InputTensor, options: dict[str, Any]) -> Batch:
+    def read_one(position: int) -> Input:
+        try:
+            return read_input(sources[position], tensor, **options)
+        except InputError as error:
+            error.args = (f"sample {position}: {error}",)
+            raise
+
     def read(which: slice) -> Array:
-        arrays = [read_input(source, tensor, **options).array for source in sources[which]]
+        arrays = [read_one(position).array for position in range(len(sources))[which]]
         return np.array(arrays, tensor.dtype.numpy).reshape(len(arrays), *tensor.shape)
 
-    first = read_input(sources[0], tensor, **options)
-    return Batch(len(sources), read, f"Each read on its own. The first: {first.description}")
+    return Batch(len(sources), read, f"Each read on its own. The first: {read_one(0).description}")

@@ -98,9 +98,10 @@ def _spans(grid: Quantization, kind: DataType, name: str, steps: float) -> bool:
 
 def _settled_by(model: Model, tensor: InputTensor) -> tuple[Any, str] | None:
     """A scaling from the rest of the model, and the reason for it."""
-    position = next((at for at, index in enumerate(model.inputs) if model.tensors[index] is tensor), None)
-    if position is None:
+    names = [model.tensors[index].name for index in model.inputs]
+    if names.count(tensor.name) != 1:
         return None
+    position = names.index(tensor.name)
     if normalization := model.normalization(position):
         return normalization, ", as the model's metadata says"
     readers = [op for op in model.operators if model.inputs[position] in op.inputs]

@@ -62,6 +62,8 @@ def read_table(text: str, options: Options, size: int | None) -> Table:
             if options.columns is None
             else _columns(options.columns, names, width)
         )
+        if not kept:
+            raise InputError("none of its columns is left as an input. Name the ones to use with columns=.")
         values = values[:, kept]
         _check_numbers(data, kept, values, dialect)
         if names:  # the model does not name its columns, so only the user can check their order
@@ -88,7 +90,8 @@ def _data_rows(rows: list[_Row], dialect: Dialect, options: Options, size: int |
     width = len(data[-1].numbers)
     start = next(i for i, row in enumerate(data) if len(row.numbers) >= width or not np.isnan(row.numbers[0]))
     data = data[start:]
-    if data[0] is not rows[0] or len(data) < 2:
+    has_header = any(len(row.numbers) >= width > 1 for row in rows if row.position < data[0].position)
+    if has_header or len(data) < 2 or (width == 1 and data[0] is not rows[0]):
         return data
     is_header = _counts_columns(data, dialect, size) if options.header is None else options.header
     return data[1:] if is_header else data
@@ -104,15 +107,17 @@ def _has_numbers(row: _Row, dialect: Dialect) -> bool:
 def _counts_columns(data: list[_Row], dialect: Dialect, size: int | None) -> bool:
     """Whether the first row is the 0, 1, 2 that pandas writes over columns without names."""
     cells = dialect.cells(data[0].text)
-    counting = [str(i) for i in range(len(cells))]
-    if cells == ["", *counting[:-1]]:
-        return True
-    if cells != counting or len(cells) == 1:
+    is_text = np.isnan(data[0].numbers)
+    numbered = [cell for cell, text in zip(cells, is_text, strict=True) if not text]
+    if numbered != [str(i) for i in range(len(numbered))] or (len(numbered) == 1 and cells[0]):
         return False
+    names = [cell for cell, text in zip(cells, is_text, strict=True) if text]
+    if names and all(map(_NOT_AN_INPUT.fullmatch, names)):
+        return True
     if size is None and not any(dialect.decimal in row.text for row in data):
         message = "its first row counts from 0. Say whether that is a header: header=True or header=False."
         raise ChoiceError(message, "header", [True, False])
-    return size != sum(len(row.numbers) for row in data)
+    return size != sum(np.count_nonzero(~np.isnan(row.numbers)) for row in data)
 
 
 def _names(rows: list[_Row], first: _Row, width: int, dialect: Dialect) -> list[str]:

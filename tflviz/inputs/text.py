@@ -58,7 +58,8 @@ def _signed(found: Numbers, tensor: InputTensor) -> Numbers:
 
 
 def _from_c(arrays: list[CArray], tensor: InputTensor | None, options: Options, batched: bool) -> Numbers:
-    by_name = {array.name or str(position): array for position, array in enumerate(arrays)}
+    uses = Counter(array.name for array in arrays)  # both branches of an #if may define one name
+    by_name = {x.name if x.name and uses[x.name] == 1 else f"{x.name}#{i}": x for i, x in enumerate(arrays)}
     shapes = {name: _nesting(array) for name, array in by_name.items()}
     name = choose_array(shapes, tensor, options, batched)
     chosen, values = by_name[name], _typed(by_name[name])

@@ -146,7 +146,10 @@ def _bfloat16(array: Array, tensor: InputTensor) -> Array:
 def _integers(array: Array, tensor: InputTensor) -> Array:
     kind = tensor.dtype
     if array.size and (array.dtype != kind.numpy or kind.bits < 8):
-        if array.dtype.kind == "f" and not (whole := np.isfinite(array) & (array == np.trunc(array))).all():
+        if (
+            array.dtype.kind == "f"
+            and not (whole := np.isfinite(array) & (array == np.trunc(np.nan_to_num(array)))).all()
+        ):
             way_out = (
                 'Pass values="real" to quantize.' if grid_of(tensor) else "It has no scale: round first."
             )
@@ -178,7 +181,7 @@ def describe_values(tensor: InputTensor, values: str, saturated: int = 0) -> str
     """How the numbers were taken, as the end of a sentence."""
     grid = grid_of(tensor)
     if grid is None:
-        return f"taken unchanged as {tensor.dtype} values"
+        return f"taken as {tensor.dtype} values"
     if values == "stored":
         return f"taken as stored {tensor.dtype} values (already quantized)"
     steps = (

@@ -1,14 +1,18 @@
 import numpy as np
 import pytest
 
+import tflviz
 from tests.kernels.cases import ACTIVATIONS, every_form, single
 from tests.kernels.harness import assert_matches, assert_refused, random_inputs
+from tests.oracles import real_run
 from tflviz.core import Quantization
 
 
 @every_form("ADD SUB")
 def test_sums(case):
     options = {"fused_activation_function": case.choice(ACTIVATIONS), "pot_scale_int16": False}
+    if (case.name, case.dtype) == ("ADD", "int32") and options["fused_activation_function"] != "NONE":
+        case.runtimes.remove("micro")  # which skips it: see below
     target = case.grid(0.1)
     if case.dtype == "int16":
         target = Quantization(max(target.scale, 2e-6))
@@ -17,21 +21,34 @@ def test_sums(case):
 
 @every_form("MUL")
 def test_products(case):
-    activation = "NONE" if case.dtype == "complex64" else case.choice(ACTIVATIONS)
+    if case.dtype == "complex64":
+        model = single("MUL", [([2], "complex64")] * 2, ([2], "complex64"))
+        assert_matches(model, *np.complex64([[1 + 2j, -3j], [0.5 - 1j, 7]]), runtimes=case.runtimes)
+        return
+    activation = case.choice(ACTIVATIONS[:-1] if case.dtype == "uint32" else ACTIVATIONS)
     case.check_binary(case.grid(), case.grid(), case.grid(0.2), fused_activation_function=activation)
 
 
 @every_form("DIV")
 def test_quotients(case):
-    second = case.grid()
-    zero = second.zero_point if second else 0
-    case.check_binary(
-        case.grid(),
-        second,
-        case.grid(),
-        lambda a, b: [a, np.where(b == zero, b + 1, b) if second else b // 2**20 * 2 + 1],
-        fused_activation_function=case.choice(ACTIVATIONS),
-    )
+    first, second, activation = case.grid(), case.grid(), case.choice(ACTIVATIONS)
+    if not first:
+        case.check_binary(
+            None,
+            None,
+            None,
+            lambda a, b: [a, b // 2**20 * 2 + 1 if b.dtype.kind == "i" else b],
+            fused_activation_function=activation,
+        )
+        return
+    least = 256 if case.dtype == "int16" else 16  # smaller quotients break the runtimes: see below
+    target = Quantization(first.scale / second.scale / (least * case.rng.uniform(1, 4)), first.zero_point)
+
+    def in_range(a, b):
+        small = np.abs(a.astype(int) - first.zero_point) <= least
+        return [np.where(small, first.zero_point, a), np.where(b == second.zero_point, b ^ 1, b)]
+
+    case.check_binary(first, second, target, in_range, fused_activation_function=activation)
 
 
 @every_form("SQUARED_DIFFERENCE")
@@ -49,7 +66,7 @@ def test_larger_and_smaller(case):
 
 @every_form("FLOOR_DIV FLOOR_MOD")
 def test_floor_division(case):
-    case.check_binary(None, None, None, lambda a, b: [a, b if b.dtype.kind == "f" else b // 16 | 1])
+    case.check_binary(None, None, None, lambda a, b: [a, b] if b.dtype.kind == "f" else [a | 1, b // 16 | 1])
 
 
 @every_form("POW")
@@ -104,3 +121,29 @@ def test_division_by_zero_is_refused(name, dtype):
 def test_shapes_that_do_not_broadcast_are_refused():
     model = single("ADD", [([2], "float32"), ([3], "float32")], ([3], "float32"))
     assert_refused(model, np.ones(2, "f"), np.ones(3, "f"), runtimes=["litert"], match="broadcast")
+
+
+@pytest.mark.parametrize("name", ["ADD", "SUB", "MUL", "DIV", "ADD_N", "MAXIMUM", "MINIMUM", "FLOOR_MOD"])
+def test_infinities_and_nan(name):
+    values = np.float32([np.inf, -np.inf, np.nan, 0, 1, -2.5, 3e38])
+    model = single(name, [([49], "float32")] * 2, ([49], "float32"))
+    inputs = np.repeat(values, 7), np.tile(values, 7)
+    for runtime in "micro", "litert":
+        ours = tflviz.run(model, *inputs, runtime=runtime)[2]
+        np.testing.assert_array_equal(ours, real_run(runtime, model, *inputs)[2])
+
+
+@pytest.mark.parametrize(
+    ("name", "grid", "options", "inputs", "right"),
+    [
+        ("ADD", None, {"fused_activation_function": "RELU"}, np.int32([[-3], [1]]), 0),
+        ("DIV", Quantization(1.0), {}, np.int8([[-1], [100]]), 0),
+        ("ADD_N", Quantization(0.1, 10), {}, np.int8([[11], [12]]), 13),
+    ],
+)
+def test_what_micro_gets_wrong_is_refused(name, grid, options, inputs, right):
+    tensor = ([1], inputs.dtype, grid)
+    model = single(name, [tensor] * 2, tensor, **options)
+    assert real_run("micro", model, *inputs)[2] != right
+    with pytest.raises(tflviz.Error, match=name):
+        tflviz.run(model, *inputs, runtime="micro")

@@ -3,6 +3,7 @@ import pytest
 
 from tests.kernels.cases import every_form, single
 from tests.kernels.harness import assert_matches, random_inputs, random_quantization
+from tflviz.core import Quantization
 
 
 @every_form("EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL LOGICAL_AND LOGICAL_OR")
@@ -12,7 +13,8 @@ def test_comparisons(case):
     def with_equals(*inputs):
         return inputs if first or case.dtype == "bool" else [x // 1 % 3 for x in inputs]
 
-    case.check_binary(first, case.choice([first, second]), None, with_equals)
+    ignores_scales = case.dtype == "int16" and case.name not in ("EQUAL", "NOT_EQUAL")
+    case.check_binary(first, first if ignores_scales else case.choice([first, second]), None, with_equals)
 
 
 @every_form("SELECT_V2")
@@ -32,3 +34,9 @@ def test_select(case):
 def test_single_values_of_mixed_ranks(name):
     model = single(name, [([1, 1], "bool"), ([], "float32"), ([1], "float32")], ([], "float32"))
     assert_matches(model, *random_inputs(np.random.default_rng(0), model))
+
+
+@pytest.mark.parametrize(("dtype", "scales"), [("int16", (0.01, 0.02)), ("int8", (3.3, 3.3))])
+def test_comparisons_that_the_runtimes_get_wrong_are_refused(dtype, scales):
+    model = single("GREATER", [([2], dtype, Quantization(scale)) for scale in scales], ([2], "bool"))
+    assert not assert_matches(model, *np.array([[3, 9], [2, 1]], dtype), refused=["micro", "litert"])

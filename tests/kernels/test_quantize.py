@@ -25,7 +25,8 @@ def test_quantize(case):
 @every_form("DEQUANTIZE")
 def test_dequantize(case):
     if as_type(case.dtype).bits >= 8:
-        return case.check_unary(case.grid(), None)
+        case.check_unary(case.grid(), None)
+        return
     b = Builder()
     codes = b.constant(random_values(case.rng, (3, 5), case.dtype), Quantization(0.3, 1), case.dtype)
     assert_matches(b.build(b.op("DEQUANTIZE", [codes], [3, 5], "float32")), runtimes=case.runtimes)
@@ -80,3 +81,11 @@ def test_every_cast(runtime):
 def test_a_cast_that_is_undefined_on_micro_is_refused():
     model = single("CAST", [([1], "float32")], ([1], "int8"))
     assert assert_matches(model, np.float32([300]), refused=["micro"]) == ["litert"]
+
+
+def test_a_constant_of_zeros_may_have_the_scale_zero():
+    b, grid = Builder(), Quantization(0.1, 4)
+    x, zeros = b.input([2], "int8", grid), b.constant(np.int8([0, 0]), Quantization(0.0))
+    outputs = [b.op(name, [x, zeros], [2]) for name in ("MUL", "PRELU")]
+    model = b.build(*outputs, b.op("QUANTIZE", [zeros], [2], "int8", grid))
+    assert len(assert_matches(model, np.int8([-9, 9]))) == 2

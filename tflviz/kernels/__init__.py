@@ -8,6 +8,7 @@ from . import (  # noqa: F401 (importing a family registers its operators)
     blocks,
     control,
     convolution,
+    convolution_3d,
     detection,
     fourier,
     fully_connected,

@@ -16,6 +16,7 @@ from .elementwise import (
     broadcasting,
     require_inputs,
     require_symmetric,
+    scale_or_zero,
     tabulated_pairs,
     unary,
 )
@@ -101,7 +102,7 @@ def leaky_relu(op: Node) -> Prepared:
 @kernel(
     "PRELU",
     micro="float32 int8 int16*int8",
-    litert="float32 int8 uint8 int16",
+    litert="float32 int8 uint8 int16*int8",
     weights=1,
     pattern="elementwise",
 )
@@ -111,8 +112,12 @@ def parametric_relu(op: Node) -> Prepared:
     x, slopes, y = op.input(0), op.input(1), op.output()
     op.require(broadcast_shapes(x.shape, slopes.shape) == x.shape, f"{slopes} is larger than {x}")
     if x.dtype.is_float:
+        op.require(x.rank <= 4, f"it takes up to 4 axes, not {x}", "micro")
         return broadcasting(op, lambda values, alpha: np.where(values >= 0, values, values * alpha))
-    requantize, leak = Requantizer(op, x.scale / y.scale), Rescaler(op, x.scale * slopes.scale / y.scale)
+    requantize, leak = (
+        Requantizer(op, x.scale / y.scale),
+        Rescaler(op, x.scale * scale_or_zero(slopes) / y.scale),
+    )
 
     def compute(codes: Array, alpha: Array) -> Array:
         steps = centre(codes, x)

@@ -7,9 +7,18 @@ import numpy as np
 from tflviz.core import Array, rounding_shift
 
 from .contract import Node, Prepared
-from .elementwise import QUANTIZED, Requantizer, Rescaler, binary, require_symmetric, tabulated_pairs
+from .elementwise import (
+    QUANTIZED,
+    Requantizer,
+    Rescaler,
+    binary,
+    clamp_finite,
+    require_symmetric,
+    scale_or_zero,
+    tabulated_pairs,
+)
 from .registry import kernel
-from .stages import activation_range, centre, clamp
+from .stages import activation_range, centre
 from .tables import power_of_two
 
 
@@ -20,7 +29,7 @@ class Plain:
         self.combine, self.bounds, self.dtype = combine, activation_range(op), op.output().dtype
 
     def __call__(self, a: Array, b: Array) -> Array:
-        return clamp(self.combine(a, b), self.bounds, self.dtype)
+        return clamp_finite(self.combine(a, b), self.bounds, self.dtype)
 
 
 class QuantizedSum:
@@ -70,7 +79,9 @@ class QuantizedProduct:
 
     def __init__(self, op: Node) -> None:
         a, b = self.inputs = op.input(0), op.input(1)
-        self.requantize = Requantizer(op, a.scale * b.scale / op.output().scale, activation_range(op))
+        self.requantize = Requantizer(
+            op, scale_or_zero(a) * scale_or_zero(b) / op.output().scale, activation_range(op)
+        )
 
     def accumulate(self, a: Array, b: Array) -> Array:
         return np.asarray(centre(a, self.inputs[0]) * centre(b, self.inputs[1]))
@@ -121,6 +132,8 @@ def multiply(op: Node) -> Prepared:
             op.option("fused_activation_function", "NONE") == "NONE", "complex numbers cannot be clamped"
         )
         return binary(op, np.multiply)
+    if op.output().dtype == "uint32":
+        op.require(op.option("fused_activation_function") != "RELU_N1_TO_1", "uint32 has no -1 to clamp at")
     if _is_plain(op):
         return binary(op, plain := Plain(op, np.multiply), plain)
     require_symmetric(op, op.input(0), op.input(1), op.output())
@@ -138,20 +151,21 @@ def _sum(op: Node, combine: np.ufunc) -> Prepared:
     a, b, y = op.input(0), op.input(1), op.output()
     if y.dtype == "int32":
         op.require(not (a.quantization or b.quantization), "its int32 inputs must not be quantized", "micro")
+        skipped = op.name == "ADD" and op.option("fused_activation_function", "NONE") != "NONE"
+        op.require(
+            not skipped, "Micro skips the fused activation of int32. Make that a separate operator", "micro"
+        )
     if _is_plain(op):
         return binary(op, plain := Plain(op, combine), plain)
     require_symmetric(op, a, b, y, on="litert")
     if y.dtype == "int16" and op.choices.shifts_powers_of_two and op.option("pot_scale_int16", False):
-        *inputs, output = exponents = [e for x in (a, b, y) if (e := power_of_two(x.scale)) is not None] or [
-            0
-        ]
-        if len(exponents) == 3:
-            return binary(op, shifted := ShiftedSum(op, combine, [output - e for e in inputs]), shifted)
+        first, second, output = (power_of_two(x.scale) for x in (a, b, y))
+        if first is not None and second is not None and output is not None:
+            return binary(op, shifted := ShiftedSum(op, combine, [output - first, output - second]), shifted)
     stages = QuantizedSum(op, combine, left_shift=15 if y.dtype == "int16" else 20)
-    ratio = stages.requantize.rescale.ratio
     op.require(
-        ratio < 1 or (ratio > 1 and op.runtime == "litert" and op.name == "SUB"),
-        f"its output's scale {y.scale:.3g} is so much finer than its inputs' that the runtime aborts. "
+        stages.requantize.rescale.ratio < 1,
+        f"its output's scale {y.scale:.3g} is so much finer than its inputs' that the runtime fails. "
         "Calibrate with data on which this output is not constant",
     )
     return binary(op, tabulated_pairs(stages, y.dtype), stages)

@@ -9,9 +9,17 @@ import numpy as np
 
 from tflviz.core import Array, RefusedError, divide_toward_zero, high_multiply, rounding_shift
 
-from .arithmetic import QuantizedSum
+from .arithmetic import Plain, QuantizedSum
 from .contract import Node, Prepared
-from .elementwise import QUANTIZED, Requantizer, binary, broadcasting, require_symmetric, tabulated_pairs
+from .elementwise import (
+    QUANTIZED,
+    Requantizer,
+    binary,
+    broadcasting,
+    clamp_finite,
+    require_symmetric,
+    tabulated_pairs,
+)
 from .fixed_math import leading_zeros, reciprocal
 from .reductions import one_axis
 from .registry import kernel
@@ -25,7 +33,7 @@ def divide(op: Node) -> Prepared:
     """a / b. Integers are rounded toward zero."""
     y, bounds = op.output(), activation_range(op)
     if y.dtype.is_float:
-        return binary(op, lambda a, b: clamp(a / b, bounds, y.dtype))
+        return binary(op, lambda a, b: clamp_finite(a / b, bounds, y.dtype))
     if y.dtype in QUANTIZED:
         return binary(op, _divide_codes(op))
     quantized = op.input(0).quantization or op.input(1).quantization
@@ -49,7 +57,13 @@ def _divide_codes(op: Node) -> Callable[[Array, Array], Array]:
         shift = bits + headroom - requantize.rescale.shift
         if shift.min(initial=0) < 0:
             raise RefusedError("a quotient overflows 32 bits: its output's scale is too fine")
-        return requantize.store(rounding_shift(high_multiply(unscaled, requantize.rescale.multiplier), shift))
+        if np.any((shift > 31) & (dividend != 0)):
+            raise RefusedError(
+                "a small quotient needs a shift of more than 31 bits, for which the runtime gives an "
+                "unrelated number. Leave this DIV in float, or multiply by a reciprocal"
+            )
+        steps = rounding_shift(high_multiply(unscaled, requantize.rescale.multiplier), shift)
+        return requantize.store(steps + (shift > 31))  # the same fault makes 0 / b one step too large
 
     return quotient
 
@@ -64,14 +78,14 @@ def _nonzero(divisor: Array) -> Array:
 def floor_divide(op: Node) -> Prepared:
     """a / b, rounded down."""
     _require_plain(op)
-    return binary(
-        op,
-        lambda a, b: (
-            np.floor(a.astype(np.float64) / _nonzero(b))
-            .astype(np.int64 if a.dtype.kind == "i" else a.dtype)
-            .astype(a.dtype)
-        ),
-    )
+
+    def quotient(a: Array, b: Array) -> Array:
+        whole = np.floor(a.astype(np.float64) / _nonzero(b))
+        if a.dtype.kind == "i" and whole.max(initial=0) > np.iinfo(a.dtype).max:
+            raise RefusedError(f"the lowest {a.dtype} divided by -1 does not fit. Use a wider type")
+        return np.asarray(whole, a.dtype)
+
+    return binary(op, quotient)
 
 
 @_elementwise("FLOOR_MOD", micro="float32", litert="float32 int8 int16 int32 int64")
@@ -150,6 +164,8 @@ def add_all(op: Node) -> Prepared:
     for x in map(op.input, range(1, max(len(op.inputs), 2))):
         op.require((x.shape, x.dtype) == (first.shape, first.dtype), f"{x} is unlike {first}")
         op.require(x.dtype != "int8" or x.quantization == first.quantization, "its inputs need one scale")
+    if first.dtype.is_float and op.runtime == "litert":  # which uses its ADD for each term
+        return broadcasting(op, lambda *terms: reduce(Plain(op, np.add), terms))
     if first.dtype != "int8":
         return broadcasting(op, lambda *terms: reduce(np.add, terms))
     finish = _sum_of_codes(op)

@@ -31,7 +31,11 @@ class Rescaler:
     def __init__(self, op: Node, ratio: float) -> None:
         self.ratio, self.rounding = ratio, op.choices.rounding
         self.multiplier, self.shift = map(int, quantize_multiplier(ratio))
-        op.require(self.shift <= 30, f"its scales differ by a factor of {ratio:.3g}, which overflows 32 bits")
+        op.require(
+            self.shift <= 30,
+            f"its scales differ by a factor of {ratio:.3g}, which overflows the runtime's 32 bits. "
+            "Look for a huge value, such as an attention mask of -1e9, that calibration saw",
+        )
 
     def __call__(self, values: Array) -> Array:
         if self.rounding in ("float64", "xnnpack"):
@@ -72,6 +76,7 @@ def broadcasting(op: Node, function: Callable[..., Array], stages: Any = None) -
     """An operator whose inputs are all repeated to one shape."""
     shapes = [op.input(position).shape for position in range(len(op.inputs))]
     shape: Shape = reduce(broadcast_shapes, shapes)
+    op.require(len(shape) < 8 or len(set(shapes)) == 1, "Micro cannot broadcast over 8 axes", "micro")
     reads = range(len(shapes))
     if all(len(own) == len(shape) for own in shapes):
         return Prepared([shape], function, reads, batched=True, stages=stages)
@@ -105,6 +110,19 @@ def tabulated_pairs(function: Callable[[Array, Array], Array], dtype: DataType) 
         )
 
     return look_up
+
+
+def clamp_finite(values: Array, bounds: tuple[float, float], dtype: DataType) -> Array:
+    """A fused activation. Even NONE ends at the largest float, so 1 / 0 gives 3.4e38 and not infinity."""
+    if dtype.numpy.kind == "f":
+        largest = float(np.finfo(dtype.numpy).max)
+        bounds = max(bounds[0], -largest), min(bounds[1], largest)
+    return clamp(values, bounds, dtype)
+
+
+def scale_or_zero(x: Operand) -> float:
+    """An input's scale. The converter gives a constant of zeros the scale 0, which is fine to multiply by."""
+    return 0.0 if x.quantization and not x.quantization.scales.any() else x.scale
 
 
 def require_inputs(op: Node, count: int) -> None:

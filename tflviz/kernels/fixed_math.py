@@ -74,7 +74,7 @@ def inverse_sqrt(a: Array) -> tuple[Array, Array]:
 
 
 def log_of_total(a: Array) -> Array:
-    """log(a) for a >= 1, from 12 integer bits to 5: a power of sqrt(2), and a rational function of the rest."""
+    """log(a) for a >= 1, from 12 integer bits to 5: a power of sqrt(2), then a rational function."""
     root_half, fourth_root = fixed(math.sqrt(0.5)), 2**0.25
     even, odd = leading_zeros(a) - 1, leading_zeros(high_multiply(a, root_half)) - 1
     rest = np.minimum(saturate(2 * high_multiply(a << even, root_half)), saturate(a << odd))

@@ -32,7 +32,7 @@ _TESTS = {
 @_elementwise("NOT_EQUAL", micro=f"{_MICRO} bool", litert=f"{_LITERT} bool", missing="string>bool")
 @_elementwise("LESS", micro=_MICRO, litert=_LITERT)
 @_elementwise("LESS_EQUAL", micro=_MICRO, litert=_LITERT)
-@_elementwise("GREATER", micro=f"{_MICRO} int16>bool", litert=_LITERT)
+@_elementwise("GREATER", micro=_MICRO, litert=_LITERT)
 @_elementwise("GREATER_EQUAL", micro=_MICRO, litert=_LITERT)
 @_elementwise("LOGICAL_AND", micro="bool", litert="bool")
 @_elementwise("LOGICAL_OR", micro="bool", litert="bool")
@@ -40,6 +40,10 @@ def compare(op: Node) -> Prepared:
     """True or false for each pair. Codes are compared as real numbers, rounded to steps of 1/256."""
     first, second, test = op.input(0), op.input(1), _TESTS[op.name]
     if first.dtype not in QUANTIZED:
+        return binary(op, test)
+    if first.dtype == "int16" and not (first.quantization and op.name in ("EQUAL", "NOT_EQUAL")):
+        alike = first.quantization == second.quantization
+        op.require(alike, "the runtime would ignore that its inputs' scales differ. Compare floats instead")
         return binary(op, test)
     op.require(
         max(first.scale, second.scale) < 1, "the runtime cannot compare codes whose scale is 1 or more"

@@ -10,10 +10,10 @@ import numpy as np
 from tflviz.core import Array, Window
 
 from .contract import Node, Prepared
-from .elementwise import require_inputs
+from .elementwise import clamp_finite, require_inputs
 from .folding import fold
 from .registry import kernel
-from .stages import activation_range, clamp
+from .stages import activation_range
 from .windows import Windows
 
 
@@ -46,7 +46,7 @@ class Pool:
         """The maximum or the sum over the two axes before the last. L2_POOL_2D sums squares."""
         axes = windows.ndim - 3, windows.ndim - 2
         if self.name == "MAX_POOL_2D":
-            return fold(np.fmax, windows, axes)
+            return np.asarray(np.fmax(fold(np.fmax, windows, axes), self.fill))  # NaN never wins
         cells = np.square(windows) if self.name == "L2_POOL_2D" else windows
         return fold(np.add, cells, axes, np.float32 if self.is_float else np.int32)
 
@@ -61,7 +61,7 @@ class Pool:
     def __call__(self, samples: Array) -> Array:
         images = samples.reshape(len(samples) * samples.shape[1], *samples.shape[2:])
         pooled = self.divide(self.accumulate(self.gather(images)), self.counts)
-        return clamp(pooled, self.bounds, self.dtype).reshape(*samples.shape[:2], *pooled.shape[1:])
+        return clamp_finite(pooled, self.bounds, self.dtype).reshape(*samples.shape[:2], *pooled.shape[1:])
 
 
 @kernel(

@@ -7,7 +7,7 @@ import numpy as np
 from tflviz.core import Array, Quantization, RefusedError, UnsupportedError
 
 from .contract import Node, Operand, Prepared
-from .elementwise import Requantizer, require_inputs, require_symmetric, unary
+from .elementwise import Requantizer, require_inputs, require_symmetric, scale_or_zero, unary
 from .registry import kernel
 from .stages import centre, clamp
 
@@ -39,7 +39,7 @@ class CodesToCodes:
 
     def __init__(self, op: Node, bounds: tuple[float, float] | None = None) -> None:
         self.input = op.input()
-        self.requantize = Requantizer(op, self.input.scale / op.output().scale, bounds)
+        self.requantize = Requantizer(op, scale_or_zero(self.input) / op.output().scale, bounds)
 
     def accumulate(self, codes: Array) -> Array:
         return centre(codes, self.input)

@@ -155,13 +155,13 @@ def position_of_extreme(op: Node) -> Prepared:
         str(op.option("output_type", "")).lower() == y.dtype, f"its output_type is not that of {y}", "litert"
     )
     op.require(x.shape[axis], f"axis {axis} of {x} is empty")
-    find, worst = (np.argmax, -np.inf) if op.name == "ARG_MAX" else (np.argmin, np.inf)
+    find, extreme_of = (np.argmax, np.fmax) if op.name == "ARG_MAX" else (np.argmin, np.fmin)
 
     def positions(values: Array) -> Array:
-        if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
-            # No comparison with NaN is true: it keeps the lead if it comes first, and never takes it.
-            found = find(np.where(missing, worst, values), axis + 1)
-            return np.where(missing.take(0, axis + 1), 0, found).astype(y.dtype.numpy)
+        if values.dtype.kind == "f" and (missing := np.isnan(values)).any():  # NumPy would pick the NaN
+            found = np.argmax(values == extreme_of.reduce(values, axis + 1, keepdims=True), axis + 1)
+            stuck = missing.take(0, axis + 1) & op.choices.leading_nan_wins
+            return np.where(stuck, 0, found).astype(y.dtype.numpy)
         return np.asarray(find(values, axis + 1), y.dtype.numpy)
 
     return Prepared([x.shape[:axis] + x.shape[axis + 1 :]], positions, batched=True)

@@ -25,7 +25,12 @@ _RAISED = (
 
 def rounded_once(function: Curve) -> Curve:
     """Work in float64 and round once, as the C library does. NumPy's float32 exp is often one bit off."""
-    return lambda x: np.asarray(function(x.astype(np.float64)), x.dtype)
+
+    def rounded(x: Array) -> Array:
+        exact = function(x.astype(np.float64))
+        return np.asarray(exact.astype(np.float32) if x.dtype == np.float16 else exact, x.dtype)
+
+    return rounded
 
 
 def quantized_curve(curve: Curve, x: Operand, y: Operand) -> Curve:

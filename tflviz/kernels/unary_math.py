@@ -25,7 +25,7 @@ _PLAIN: dict[str, Curve] = {
     "FLOOR": np.floor,
     "CEIL": np.ceil,
     "ROUND": np.rint,  # halves go to the even neighbour here, unlike in QUANTIZE
-    "SIGN": lambda x: (x > 0).astype(x.dtype) - (x < 0),  # 0 for NaN
+    "SIGN": np.sign,
     "LOGICAL_NOT": np.logical_not,
 }
 
@@ -153,7 +153,8 @@ def cast(op: Node) -> Prepared:
                 f"a value does not fit {target}, so the result depends on the processor. Clip it first"
             )
         result = np.where(inside, whole, 0).astype(target.numpy)
-        result[whole < lowest], result[whole >= highest + 1] = lowest, highest
+        result[~inside] = highest  # NaN too
+        result[whole < lowest] = lowest
         return result
 
     return unary(op, convert)

@@ -50,8 +50,8 @@ def listed(forms):
 def operators_page():
     entries = sorted(REGISTRY.values(), key=lambda entry: entry.custom_name or entry.builtin)
     rows = [
-        f"| {entry.custom_name or entry.builtin} | {listed(entry.micro)} | {listed(entry.litert)} | {listed(entry.missing)} |\n"
-        for entry in entries
+        f"| {e.custom_name or e.builtin} | {listed(e.micro)} | {listed(e.litert)} | {listed(e.missing)} |\n"
+        for e in entries
     ]
     return f"{NOTE}\n\n{OPERATORS.format(count=len(entries))}{''.join(rows)}"
 
@@ -63,9 +63,7 @@ def cell(text):
 def commands_page():
     (commands,) = build_parser()._subparsers._group_actions
     lines = [NOTE, "", "# Commands", ""]
-    lines += [
-        "A failure is one message on stderr and the exit status 1. No command overwrites a file that it reads."
-    ]
+    lines += ["A failure is one message on stderr and the exit status 1. No command overwrites its input."]
     for name, parser in commands.choices.items():
         lines += ["", f"## tflviz {name}", "", " ".join(filter(None, [parser.description, parser.epilog]))]
         lines += ["", "| Argument | Meaning |", "| --- | --- |"]

@@ -1,4 +1,4 @@
-"""The real runtimes, as sources of expected values. Each call gets a process of its own, since they can abort.
+"""The real runtimes, as sources of expected values. Each call gets its own process: they can abort.
 
 One server process imports both runtimes and forks for each call, which takes a few milliseconds.
 """
@@ -23,14 +23,19 @@ class Rejected(Exception):
 
 
 def real_run(runtime, model, *inputs, **options):
-    """One run in the real runtime: {tensor index: array} for the main subgraph's inputs and operator outputs."""
+    """One real run: {tensor index: array} for the main subgraph's inputs and operator outputs."""
     return real_runs(runtime, model, [inputs], **options)[0]
 
 
 def real_runs(runtime, model, runs, keep=True, **options):
-    """Several runs of one interpreter, whose state carries over. `keep=False` reuses memory, and gives outputs only."""
+    """Several runs, whose state carries over. `keep=False` reuses memory, and gives outputs only."""
+    main = model.subgraphs[0]
     computed = [
-        i for operator in model.operators for i in operator.outputs if model.tensors[i].dtype != "resource"
+        i
+        for op in main.operators
+        for i in op.outputs
+        if main.tensors[i].dtype != "resource"
+        and (op.name != "WHILE" or main.consumers(i) or i in main.outputs)  # LiteRT frees the others
     ]
     wanted = [*model.inputs, *computed] if keep else list(model.outputs)
     function = {"litert": _run_litert, "micro": _run_micro}[runtime]
@@ -63,7 +68,7 @@ def litert_interpreter(data, keep=False, kernels="BUILTIN_REF"):
     )
 
 
-def micro_interpreter(data, keep=False, arena_size=64 << 20):
+def micro_interpreter(data, keep=False, arena_size=512 << 20):
     from tflite_micro.python.tflite_micro import runtime
 
     config = runtime.InterpreterConfig["kPreserveAllTensors" if keep else "kAllocationRecording"]

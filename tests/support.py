@@ -17,5 +17,5 @@ def need(condition, reason):
 
 
 def corpus_names():
-    """The corpus's models, for `parametrize`. Without the corpus, one name that the `corpus` fixture skips."""
+    """The corpus's models, for `parametrize`. Without them, one name that the `corpus` fixture skips."""
     return sorted(path.stem for path in CORPUS.glob("*.tflite")) or ["no corpus"]

@@ -33,11 +33,14 @@ def random_inputs(rng, model):
     return [random_values(rng, model.tensors[i].shape, model.tensors[i].dtype) for i in model.inputs]
 
 
-def assert_same(ours, real, what=""):
-    """Integers exactly. Floats to rounding error: 2e-5 of the tensor's largest finite value."""
+def assert_same(ours, real, what="", terms=0.0):
+    """Integers exactly. Floats to rounding error: 2e-5 of the tensor's largest finite value.
+
+    A sum that cancels keeps the rounding error of its terms, so `terms` may give their size instead.
+    """
     assert (ours.dtype, ours.shape) == (real.dtype, real.shape) or real.dtype.kind in "SO", what
     if real.dtype.kind in "fc":
-        largest = np.abs(real[np.isfinite(real)]).max(initial=0)
+        largest = np.abs(real[np.isfinite(real)]).max(initial=terms)
         np.testing.assert_allclose(ours, real, rtol=0, atol=2e-5 * largest + 1e-30, err_msg=what)
     else:
         np.testing.assert_array_equal(ours, real, err_msg=what)
@@ -80,7 +83,7 @@ def assert_refused(model, *inputs, runtimes=RUNTIMES, match=None):
 
 
 def assert_predict_agrees(model, inputs, runtime):
-    """The sample axis changes nothing. The second sample has its data, but not its indices or sizes, reversed."""
+    """The sample axis changes nothing. The second sample has its data, but no index or size, reversed."""
     if not inputs:
         return
     other = [x if x.dtype.kind in "iu" and x.itemsize > 2 else np.flip(x).copy() for x in inputs]

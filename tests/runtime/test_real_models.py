@@ -1,4 +1,4 @@
-"""Whole models, layer by layer, against both real runtimes: the corpus, the converter's output and our samples."""
+"""The corpus, the converter's output and our samples, layer by layer against both real runtimes."""
 
 import numpy as np
 import pytest
@@ -11,6 +11,10 @@ from tflviz import samples
 
 # Models that a runtime runs and we refuse, with a word from the reason.
 NOT_RUN = {
+    ("gru_while_float32", "micro"): "cannot resize",
+    ("rnn_bidirectional_float32", "micro"): "cannot resize",
+    ("litert_einsum_16x8", "litert"): "only zeros",
+    ("lstm_fused_wide_dynamic", "micro"): "hybrid",
     ("audio_preprocessor_float", "micro"): "custom operator",
     ("audio_preprocessor_int8", "micro"): "custom operator",
 }
@@ -49,9 +53,11 @@ def assert_layers_match(model, runtime, inputs, real):
             outputs = trace.replay(op.index, *(real.get(i) for i in op.inputs))
         else:
             outputs = [trace[i] for i in op.outputs]
+        averaged = op.name == "MEAN" and op.inputs[0] in floats  # of normalized values, that is about 0
+        terms = np.abs(real[op.inputs[0]]).mean() if averaged else 0.0
         for index, ours in zip(op.outputs, outputs, strict=True):
             if index in real:
-                assert_same(ours, real[index], f"operator {op.index} ({op.name}) on {runtime}")
+                assert_same(ours, real[index], f"operator {op.index} ({op.name}) on {runtime}", terms)
 
 
 def assert_model_matches(model, runtime):

@@ -57,9 +57,8 @@ def input_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def refuse_to_overwrite(output: str, *inputs: str | None) -> None:
     """No command writes over a file that it reads, under whatever name."""
-    if os.path.exists(output) and any(
-        path and os.path.exists(path) and Path(path).samefile(output) for path in inputs
-    ):  # noqa: PTH110
+    files = [path for path in inputs if path and os.path.exists(path)]  # noqa: PTH110 (some are pasted text)
+    if Path(output).exists() and any(map(Path(output).samefile, files)):
         raise InputError(
             f"{printable(output)} is an input of this command. Choose another name for the output."
         )

@@ -91,7 +91,7 @@ def _output(model: Model, index: int, values: Array) -> dict[str, object]:
 
 
 def _save(path: str, tensors: dict[int, Array]) -> None:
-    """Keys are tensor indices, as names may be missing or repeated. Strings are stored as bytes, not pickles."""
+    """Keys are tensor indices, as names may be missing or repeated. Strings are bytes, not pickles."""
     arrays = {str(i): y.astype(bytes) if y.dtype == object else y for i, y in tensors.items()}
     np.savez(archive := io.BytesIO(), **arrays)  # type: ignore[arg-type]
     write_atomically(path, archive.getvalue())

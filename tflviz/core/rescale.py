@@ -49,7 +49,7 @@ def multiply_by_quantized(
         return np.asarray((a * m + (1 << (30 - e))) >> (31 - e))
     if rule == "wide":
         short = np.minimum((m + 2**15) >> 16, 32767)
-        return np.asarray((a * short + (1 << (14 - e))) >> (15 - e))
+        return wrap(np.asarray((a * short + (1 << (14 - e))) >> (15 - e)), 32)
     raise InputError(f"{rule!r} is not a rounding rule. Use one of {list(ROUNDING_RULES)}.")
 
 
@@ -120,6 +120,6 @@ class FoldedRescale:
         values = sums.astype(np.float64)
         values *= slope
         values += offset
-        if self._has_negatives:
+        if self._has_negatives and nudge is not None:
             values -= (values < self._zero) * nudge
         return np.asarray(values.clip(*self._bounds, out=values).astype(np.uint8))

@@ -34,7 +34,7 @@ class Convolution(Weighted):
         )
 
     def gather(self, items: Array, fill: float, dtype: Any) -> Array:
-        # `fill` is the input's zero point, the code of a real 0. Padding with the code 0 is the classic mistake.
+        # `fill` is the zero point, the code of a real 0. Padding with the code 0 is the classic mistake.
         return self.windows.gather(items, fill, dtype)
 
     def multiply(self, windows: Array) -> Array:
@@ -47,7 +47,7 @@ class Convolution(Weighted):
 
 
 class Depthwise(Convolution):
-    """Weights are [1, kernel row, kernel column, output channel]. Each output channel reads one input channel."""
+    """Weights are [1, kernel row, kernel column, output channel]. Each reads one input channel."""
 
     channel_axis = 3
     asymmetric = True
@@ -68,7 +68,7 @@ class Depthwise(Convolution):
 
 
 class Transposed(Convolution):
-    """Scattering each input pixel through the kernel equals gathering spread-out pixels through the flipped kernel."""
+    """Scattering pixels through the kernel equals gathering spread-out pixels through the flipped kernel."""
 
     asymmetric = True
 
@@ -78,7 +78,7 @@ class Transposed(Convolution):
 
 
 def _packed(values: Array) -> Array:
-    """np.ascontiguousarray, up to three times sooner: a short last axis is copied as if it were one element."""
+    """np.ascontiguousarray, up to three times sooner: the last axis is copied as if it were one element."""
     if values.flags.c_contiguous or values.strides[-1] != values.itemsize:
         return values
     return values.view(f"V{values.shape[-1] * values.itemsize}").copy().view(values.dtype)
@@ -102,7 +102,7 @@ def _conv_scratch(op: Node) -> list[int]:
         *weights.shape[1:3],
         *(value for name, value in op.options.items() if "stride" in name or "dilation" in name),
     } == {1}
-    im2col = [] if plain or _scales_differ(weights) else [y.size // y.shape[3] * (weights.size // y.shape[3])]
+    im2col = [] if plain else [y.size // y.shape[3] * (weights.size // y.shape[3])]
     scales = 4 * x.size // weights.shape[3]
     return [*im2col, x.size, scales, 4 * y.size, *([scales] if _scales_differ(weights) else [])]
 
@@ -187,7 +187,7 @@ def _transpose_scratch(op: Node) -> list[int]:
     scratch=_transpose_scratch,
 )
 def transpose_conv(op: Node) -> Prepared:
-    """A convolution run backwards, which enlarges. Its inputs are the output's shape, weights, data and bias."""
+    """A convolution run backwards, to enlarge. Its inputs are the output's shape, weights, data and bias."""
     x, weights, size = op.input(2), op.input(1), _kernel_size(op)
     shape = op.output().shape if op.choices.trusts_stored_shapes else tuple(op.value(0).reshape(-1).tolist())
     op.require(

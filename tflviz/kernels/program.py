@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tflviz.core import Error, ModelError, Shape, UnsupportedError, limits
+from tflviz.core import Array, Error, ModelError, Shape, UnsupportedError, limits
 from tflviz.model import Model, Subgraph
 
 from .choices import Choices, choices_of
@@ -28,9 +28,9 @@ class Graph:
         self.nbytes = self.work = 0  #: What keeping all its tensors, and computing them, costs.
         for index, shape in zip(subgraph.inputs, shapes, strict=True):
             self.tensors[index] = Operand(subgraph.tensors[index], shape)
-        self._written = {t.index for t in subgraph.tensors if t.is_constant or t.is_variable} | {
-            *subgraph.inputs
-        }
+        self.starts: dict[int, Array] = {}  #: The first values of variable tensors that do not start at zero.
+        self._written = {t.index for t in subgraph.tensors if t.is_constant or t.is_variable}
+        self._written.update(subgraph.inputs)
         prepare_subgraph = partial(program.graph, depth=depth + 1)
         for operator in subgraph.operators:
             inputs = [self.tensors[i] if i >= 0 else None for i in operator.inputs]
@@ -60,7 +60,10 @@ class Graph:
         if step.error:
             self.errors.append(step.error)
         for y in step.node.outputs:
-            self.tensors[y.info.index] = y
+            if y.info.is_variable and y.folded is not None:
+                self.starts[y.info.index] = y.folded
+            else:
+                self.tensors[y.info.index] = y
         self._written.update(step.operator.outputs)
         self.steps.append(step)
 
@@ -68,7 +71,11 @@ class Graph:
         for x in step.node.inputs:
             if x and x.info.index not in self._written and x.size:
                 return f"it reads {x} before anything has written it. The file is damaged: export it again"
+        # LiteRT dequantizes a constant only once, so float16 models use that to give state its first value.
+        once = step.node.name == "DEQUANTIZE" and all(x and x.is_constant for x in step.node.inputs)
         for y in step.node.outputs:
+            if once and y.info.is_variable and y.shape == y.info.shape and step.node.runtime == "litert":
+                continue
             if y.info.index in self._written or step.operator.outputs.count(y.info.index) > 1:
                 return f"it writes {y}, which already has a value. The file is damaged: export it again"
         return None

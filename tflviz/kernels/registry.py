@@ -34,7 +34,7 @@ class Registration(NamedTuple):
     #: How outputs depend on inputs: "elementwise" (with broadcasting), "layout" (values only move),
     #: "window", "row" (the whole last axis), "reduce" or "other". Explanations and safe overlap follow it.
     pattern: str = "other"
-    #: LiteRT may put the output on its input: always for a "view", and for a "writer" if it is the last reader.
+    #: LiteRT may put the output on its input: a "view" always, a "writer" if it is the last reader.
     in_place: str | None = None
     #: Whether Micro's kernel writes in memory order, each element after its reads, so that outputs may overlap inputs.
     overlap: bool = False

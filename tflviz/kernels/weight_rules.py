@@ -10,7 +10,7 @@ BIAS_TYPES = {"float32": ["float32"], "int8": ["int32"], "uint8": ["int32"], "in
 
 
 def check_weights(op: Node, x: Operand, weights: Operand, bias: Operand | None, axis: int) -> None:
-    """Refuse weights and biases that the runtime would reject or misread. Output channels lie along `axis`."""
+    """Refuse weights and biases that the runtime would reject or misread. Channels lie along `axis`."""
     op.require(weights.size, f"its weights, {weights}, are empty")
     if weights.info.sparsity and (op.name != "FULLY_CONNECTED" or weights.dtype.is_integer):
         raise UnsupportedError(f"tflviz does not take sparse {weights.dtype} weights here without a DENSIFY")

@@ -1,4 +1,4 @@
-"""What every layer with weights does: gather inputs, multiply and add, then bring the sums to the output's type."""
+"""What every layer with weights does: gather inputs, multiply and add, then store the sums."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ class Weighted:
         return y.reshape(len(x), *self.shape)
 
     def gather(self, items: Array, fill: float, dtype: Any) -> Array:
-        """Stage 1: for each [batch, row, pixel] of the output, the inputs that it reads, with `fill` as padding."""
+        """Stage 1: the inputs that each [batch, row, pixel] of the output reads, with `fill` as padding."""
         raise NotImplementedError
 
     def multiply(self, windows: Array) -> Array:
@@ -74,7 +74,7 @@ class Weighted:
         return np.asarray(sums.reshape(*windows.shape[:2], self.width * self.channels))
 
     def accumulate(self, sums: Array) -> Array:
-        """Stage 3: the accumulators, bias included, as int64 [..., channel]. The runtime's register may wrap."""
+        """Stage 3: the accumulators with their bias, as int64 [..., channel], before any wrapping."""
         return np.asarray(
             sums.reshape(*sums.shape[:-1], self.width, self.channels).astype(np.int64) + self.offsets
         )
@@ -88,12 +88,12 @@ class Weighted:
         )
 
     def accumulators(self, x: Array, rows: slice = slice(None)) -> Array:
-        """Stages 1 to 3 for one sample of an integer layer: [batch, row, pixel, channel], before any wrapping."""
+        """Stages 1 to 3 for one sample of an integer layer: [batch, row, pixel, channel]."""
         windows = self.gather(x.reshape(-1, *self.item), self.zero_point, self.matrix.dtype)
         return self.accumulate(self.multiply(windows[:, rows]))
 
     def positions(self, index: Shape) -> Array:
-        """The flat index of the input that meets each of `filters[index[-1]]` in this output; -1 in the padding."""
+        """The flat index of the input that meets each of `filters[index[-1]]` here; -1 in the padding."""
         numbered = np.arange(self.x.size, dtype=np.int64).reshape(-1, *self.item)
         windows = self.gather(numbered, -1, np.int64)
         at = np.unravel_index(np.ravel_multi_index(index, self.shape) // self.channels, windows.shape[:3])
@@ -172,7 +172,7 @@ class Weighted:
     @cached_property
     def ratios(self) -> Array:
         """Per channel, how many output steps one step of the accumulator is worth."""
-        precision = np.float32 if self.rule == "xnnpack" else np.float64
+        precision: Any = np.float32 if self.rule == "xnnpack" else np.float64
         return np.asarray(self.x.scale * self.weight_scales.astype(precision) / self.y.scale)
 
     @cached_property

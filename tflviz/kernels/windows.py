@@ -31,7 +31,7 @@ class Windows:
 
     @cached_property
     def _layout(self) -> tuple[Shape, Shape]:
-        """The shape of one image's windows, and the strides in elements at which they lie in the padded images."""
+        """The shape of one image's windows, and their strides in elements through the padded images."""
         rows, columns = self.rows, self.columns
         image, row, pixel, _ = RuntimeShape((1, *self.padded_shape)).strides
         shape = self.height, self.width, rows.kernel, columns.kernel, self.channels
@@ -65,7 +65,7 @@ class Windows:
         )
 
     def positions(self, batch: int, row: int, column: int) -> Array:
-        """[kernel row, kernel column, channel]: the flat input index that each tap reads, or -1 in the padding."""
+        """[kernel row, kernel column, channel]: the flat input index of each tap; -1 in the padding."""
         rows = np.array(self.rows.taps(row), np.int64)[:, None, None]
         columns = np.array(self.columns.taps(column), np.int64)[:, None]
         inside = (rows >= 0) & (rows < self.rows.size) & (columns >= 0) & (columns < self.columns.size)
@@ -74,7 +74,7 @@ class Windows:
 
 
 class SpreadWindows(Windows):
-    """For TRANSPOSE_CONV: the input's pixels are set a stride apart, and a window then slides over every cell."""
+    """For TRANSPOSE_CONV: the input's pixels are set a stride apart, and a window visits every cell."""
 
     def __init__(
         self, op: Node, shape: Shape, output_shape: Shape, kernel_height: int, kernel_width: int

@@ -65,8 +65,7 @@ def identify(data: bytes) -> tuple[str, str] | None:
 
 
 def decode_text(data: bytes) -> str:
-    """A text file's characters, be it UTF-8, UTF-16 or a Windows code page, without any byte order mark."""
-    from charset_normalizer import from_bytes
+    """The text of a UTF-8 or UTF-16 file, without its byte order mark. Stray bytes become U+FFFD."""
+    from json import detect_encoding
 
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
-    return str(from_bytes(data, cp_isolation=encodings, threshold=10, preemptive_behaviour=False).best())
+    return data.decode(detect_encoding(data), errors="replace")

@@ -40,6 +40,8 @@ class Arena:
     def store(self, index: int, values: Array) -> None:
         if index in self.views:
             self.views[index][...] = values
+        elif self.graph.tensors[index].info.is_variable:
+            self.values[index] = values  # the session's own array, which kernels update in place
         else:
             self.values[index] = values.copy()  # it may be a view of bytes that will be reused
 

@@ -17,7 +17,7 @@ from .tensor import Tensor
 
 
 class Interpreter(Runner):
-    """Runs a model in one arena, laid out by the runtime's own planner. State lasts from one `invoke` to the next.
+    """Runs a model in one arena, laid out by the runtime's own planner. State lasts across invocations.
 
     Args:
         model: A `Model`, or anything that `load` takes.

@@ -124,9 +124,9 @@ def chunk_size(graph: Graph) -> int:
 
 def _room_for_samples(graph: Graph) -> int:
     largest = max((x.size for x in graph.tensors if x.folded is None and not x.is_constant), default=1)
-    return max(
-        1, min(CHUNK_ELEMENTS // max(largest, 1), CHUNK_BYTES // max(graph.nbytes + graph.workspace, 1))
-    )
+    # A recurrent kernel works on one time step at a time, so it needs more samples to hide the overhead.
+    room = CHUNK_ELEMENTS * (4 if any(x.info.is_variable for x in graph.tensors) else 1)
+    return max(1, min(room // max(largest, 1), CHUNK_BYTES // max(graph.nbytes + graph.workspace, 1)))
 
 
 def _chunks(count: int, size: int, progress: bool) -> Iterator[tuple[int, int]]:

@@ -55,7 +55,7 @@ class Runner:
         return self._allocated().plan
 
     def allocate_tensors(self) -> None:
-        """Prepare the operators, and plan and allocate the arena. The first call that needs it does this too."""
+        """Prepare the operators and lay out the arena. The first call that needs it does this too."""
         self._allocated()
 
     def _allocated(self) -> Arena:
@@ -70,7 +70,7 @@ class Runner:
         return self._arena
 
     def resize_tensor_input(self, input_index: int, tensor_size: Sequence[int], strict: bool = False) -> None:
-        """Give an input another shape, and so empty all inputs. With `strict`, only axes marked -1 may change."""
+        """Give an input another shape, which empties all inputs. With `strict`, only -1 axes may change."""
         index, shape = self._input(input_index), tuple(int(size) for size in tensor_size)
         allowed = self.subgraph.tensors[index].shape_signature
         if strict and (
@@ -88,7 +88,7 @@ class Runner:
     def shape_of(self, index: int) -> Shape:
         """A tensor's shape now."""
         if self._arena and index in self._arena.values:
-            return self._arena.values[index].shape[1:]
+            return tuple(self._arena.values[index].shape[1:])
         return self.graph.tensors[index].shape
 
     def view(self, index: int) -> Array:
@@ -124,7 +124,7 @@ class Runner:
         return self._memory(index).copy()
 
     def invoke(self, *, allow_overwritten: bool = False) -> None:
-        """Run once. `allow_overwritten` runs on whatever the last run left in an input's place, as a board would."""
+        """Run once. `allow_overwritten` runs on what the last run left in an input's place, like a board."""
         for _ in self.steps(allow_overwritten=allow_overwritten):
             pass
 
@@ -142,7 +142,7 @@ class Runner:
                 )
             if lost and arena.holds_foreign_bytes(index):
                 raise UnsupportedError(
-                    f"{x} now holds a kernel's scratch bytes, which we do not reproduce. Write it again."
+                    f"{x} now holds scratch bytes, which we do not reproduce. Write it again."
                 )
         self._fresh.clear()
         self._position, self.finished = 0, False

@@ -60,7 +60,7 @@ class Tensor(Displayed):
 
     @property
     def memory(self) -> memoryview | None:
-        """Its place in the arena, whatever lies there now. `core.tensor_data(tensor)` is a typed view of it."""
+        """Its place in the arena, whatever lies there now. `core.tensor_data` gives typed views of it."""
         return None if self.dtype.bits < 8 else self.provider.view(self.index).reshape(-1).view(np.uint8).data
 
     def copy_data(self, data: bytes | bytearray | memoryview | Array) -> None:
@@ -75,7 +75,9 @@ class Tensor(Displayed):
         if not raw and not isinstance(data, bytes | bytearray | memoryview):
             raise InputError(f"copy_data takes bytes. To give {self._title} numbers, use its `set`.")
         try:
-            values = decode(memoryview(data).tobytes(), self.dtype, self.shape)
+            values = decode(
+                data.tobytes() if isinstance(data, np.ndarray) else bytes(data), self.dtype, self.shape
+            )
         except InputError as error:
             raise InputError(f"{self._title}: {error} Give exactly the tensor's size.") from None
         self.set(values, values="stored")
@@ -87,7 +89,7 @@ class Tensor(Displayed):
         self.provider.set_tensor(self.index, source, **options)
 
     def data(self) -> bytes:
-        """A copy of its bytes. An output has them only once the run that the latest input began has succeeded."""
+        """A copy of its bytes. An output has them only once a run on the latest input has succeeded."""
         return encode(self.array(), self.dtype)
 
     def array(self) -> Array:

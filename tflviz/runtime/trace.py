@@ -74,7 +74,7 @@ class Trace(Displayed):
         return as_numbers(self[key], info.dtype)
 
     def step(self, op: int, **choices: Any) -> Step:
-        """The operator of this index as it was prepared for this run, or as it would be with other choices."""
+        """An operator as it was prepared for this run, or as it would be with other choices."""
         if not isinstance(op, int | np.integer) or not 0 <= op < len(self.graph.steps):
             raise NotFoundError(
                 f"there is no operator {op!r}. This model has {len(self.graph.steps)}, counted from 0."
@@ -103,13 +103,10 @@ class Trace(Displayed):
         for position, x in enumerate(step.node.inputs):
             if x and position < len(inputs) and inputs[position] is not None:
                 arrays.append(read_input(inputs[position], x).array)
+            elif x and x.info.is_variable:
+                arrays.append(session.read(self.graph, x, {})[0, ...])
             else:
-                arrays.append(
-                    x
-                    and (
-                        session.read(self.graph, x, {})[0, ...] if x.info.is_variable else self[x.info.index]
-                    )
-                )
+                arrays.append(self[x.info.index] if x else None)
         if any(position < len(inputs) and inputs[position] is not None for position in step.node.asked):
             step = step.for_inputs(arrays)
         assert step.prepared is not None

@@ -166,6 +166,7 @@ def test_rows_are_never_regrouped_or_lost_silently(text, cause):
     [
         ("1,2,3\n4,,6", "line 2, column 1 (from 0) is empty"),
         ("1,2,3\n4,5O,6", "'5O'"),
+        ("O.5,1,2,3,4,5,6", "'O.5'"),
         ("1,2,3\n#N/A,5,6", "'#N/A'"),
         ("1,2,3\n4,nan,6", "'nan'"),
         ("1,2,3,4\n5", "5, not 6"),

@@ -57,11 +57,9 @@ def read_table(text: str, options: Options, size: int | None) -> Table:
         kept = list(range(values.size))
     else:
         values = np.array([row.numbers for row in data])
-        kept = (
-            _usual_columns(values, names)
-            if options.columns is None
-            else _columns(options.columns, names, width)
-        )
+        kept = _usual_columns(values, names, dialect.cells(data[0].text))
+        if options.columns is not None:
+            kept = _columns(options.columns, names, width)
         if not kept:
             raise InputError("none of its columns is left as an input. Name the ones to use with columns=.")
         values = values[:, kept]
@@ -163,11 +161,13 @@ def _wrapped_list(data: list[_Row], width: int, dialect: Dialect, size: int | No
     )
 
 
-def _usual_columns(values: Array, names: list[str]) -> list[int]:
+def _usual_columns(values: Array, names: list[str], first_row: list[str]) -> list[int]:
     """All but labels and times. A column that is only partly text stays, so that its faults are reported."""
     is_text = np.asarray(np.isnan(values).all(axis=0))
     if len(values) == 1 and not names:  # one row cannot tell a column of text from a slip
         is_text[1:-1] = False
+        for end in (0, -1):
+            is_text[end] &= bool(re.search(r"^\D*+$|\d[-:/]\d", first_row[end]))  # a word, a date or a time
     return [
         i for i, text in enumerate(is_text) if not (text or (names and _NOT_AN_INPUT.fullmatch(names[i])))
     ]

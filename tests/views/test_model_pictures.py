@@ -110,7 +110,7 @@ def test_a_large_tensor_is_thinned_out_and_says_so_but_its_range_is_exact():
     "array",
     [np.zeros((0, 3)), np.float32(2), np.zeros(20), np.full(20, np.nan), np.array([np.inf, -np.inf, 1] * 7),
      np.array([-1.7e308, 1.7e308] * 9), np.array([0, 5e-324] * 9), np.array([-(2**63), 2**63 - 1] * 9),
-     np.full(20, 2**64 - 1, np.uint64), np.eye(5, dtype=bool), np.array([1j, 2]), np.eye(5, dtype=np.float16)],
+     np.full(20, 2**64 - 1, np.uint64), np.eye(5, dtype=bool), np.array([1j, 2]), np.eye(5, dtype='f2')],
     ids=lambda array: f"{array.dtype}{array.shape}",
 )  # fmt: skip
 def test_any_values_can_be_drawn(array):

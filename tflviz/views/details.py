@@ -19,7 +19,7 @@ from .values import WIDTH, colour_picture, is_colour, scores_view, statistics_vi
 if TYPE_CHECKING:
     from tflviz.runtime import Tensor, Trace
 
-_MOST_ROWS = 28
+_MOST_ROWS = 64
 
 
 def tensor_table(tensors: Sequence[tuple[str, TensorInfo]], selected: int | None = None) -> Picture:
@@ -29,7 +29,8 @@ def tensor_table(tensors: Sequence[tuple[str, TensorInfo]], selected: int | None
     rows = [
         [
             role,
-            svg.fit(f"{x.index} {x.name}", 150, "bold"),
+            x.index,
+            svg.fit(x.name, 140, "bold"),
             x.dtype,
             spell_shape(x),
             x.nbytes,
@@ -38,9 +39,9 @@ def tensor_table(tensors: Sequence[tuple[str, TensorInfo]], selected: int | None
         for role, x in shown
     ]
     listed = table(
-        ["", "tensor", "type", "shape", "bytes", *["scale", "zero point"] * quantized],
+        ["", "#", "tensor", "type", "shape", "bytes", *["scale", "zero point"] * quantized],
         rows,
-        columns=["muted", "", "", "", "", "end", "end"],
+        columns=["muted", "muted", "", "", "", "", "end", "end"],
         keys=[f"tensor:{x.index}" for _, x in shown],
         classes=["selected" if x.index == selected else "" for _, x in shown],
     )
@@ -60,7 +61,9 @@ def _grid(tensor: TensorInfo) -> list[str]:
 
 def operator_view(graph: Subgraph, op: Operator, selected: int | None = None) -> Picture:
     """An operator's options and tensors. Keys are "tensor:7" and "subgraph:1"."""
-    options = op.custom_attributes if op.is_custom else op.options
+    options = dict(op.custom_attributes if op.is_custom else op.options)
+    if options.get("quantized_bias_type") == "float32":  # how the schema spells "not set"
+        del options["quantized_bias_type"]
     spelled = [
         f"{printable(name, 40)}={printable(str(value), 60)}" for name, value in list(options.items())[:24]
     ]

@@ -16,7 +16,7 @@ from .svg import Element, px
 _BOX, _CHIP = 228, 21  # the widths of an operator, and of each constant beside it
 _HEIGHTS = {"operator": 24, "tensor": 19}
 _GAPS = {"operator": 3, "tensor": 11}  # below each
-_MOST_LANES, _MOST_TENSORS = 16, 24  # lanes in all, and tensors drawn on either side of an operator
+_MOST_LANES, _MOST_TENSORS = 16, 48  # lanes in all, and tensors drawn on either side of an operator
 _WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
 
 
@@ -59,7 +59,8 @@ def graph_view(graph: Subgraph, start: int = 0, count: int = 200, selected: Iter
 
     centre = left + _BOX / 2
     shafts = "".join(f"M{px(centre)} {px(y - 11)}v7" for y in straight)
-    shafts += "".join(f"M{px(centre)} {px(row.y + 24)}v3" for row in rows if row.kind == "operator")
+    writers = [row for row in rows if row.kind == "operator" and graph.operators[row.number].outputs]
+    shafts += "".join(f"M{px(centre)} {px(row.y + 24)}v3" for row in writers)
     heads = "".join(f"M{px(centre)} {px(y - 1)}l-4 -6h8z" for y in straight)
     elements = [svg.path(shafts, "grey"), svg.path(heads, "grey solid")]
     elements += [_lane(source, targets, left, left - 14 - spacing * lane) for lane, source, targets in lanes]
@@ -103,7 +104,8 @@ def _rows(graph: Subgraph, operators: tuple[Operator, ...], top: float, first: b
         if rows and rows[-1].kind == kind == "tensor" and _same_writer(graph, rows[-1].number, number):
             top -= 9  # outputs of one operator stay together
         rows.append(Row(kind, number, top))
-        top += _HEIGHTS[kind] + _GAPS[kind]
+        writes_nothing = kind == "operator" and not graph.operators[number].outputs
+        top += _HEIGHTS[kind] + _GAPS["tensor" if writes_nothing else kind]
     return rows
 
 
@@ -143,6 +145,8 @@ def _operator(graph: Subgraph, op: Operator, x: float, y: float) -> list[Element
     extra = "custom" if op.is_custom else "" if activation == "NONE" else activation.lower()
     if op.called_subgraphs:
         extra = "calls " + ", ".join(map(str, op.called_subgraphs[:3]))
+    elif (most := max(len(op.inputs), len(op.outputs))) > _MOST_TENSORS:
+        extra = f"{_MOST_TENSORS} of {most:,} drawn"
     indent = 12 + svg.text_width(str(op.index), "small")
     room = _BOX - indent - 10 - svg.text_width(extra, "small")
     size = "bold" if svg.text_width(op.name[:99], "bold") <= room else "bold small"

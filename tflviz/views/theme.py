@@ -67,9 +67,9 @@ _PAGE = f"""
 .tv p{{margin:0;max-width:760px;overflow-wrap:anywhere}}
 .tv .caption{{font-size:14px;margin:2px 0 10px}}
 .tv p.message{{padding:8px 12px;border-left:3px solid #c27a00;background:#c27a0018;font-size:14px}}
-.tv pre{{margin:0;padding:6px 10px;font:12px/1.5 {MONO};white-space:pre-wrap;overflow-wrap:anywhere;
+.tv.tv pre{{word-break:normal;margin:0;padding:6px 10px;font:12px/1.5 {MONO};white-space:pre-wrap;overflow-wrap:anywhere;
   background:#8881;border-radius:4px;box-sizing:border-box;max-width:760px;color:inherit}}
-.tv>pre{{margin-top:10px}}
+.tv.tv>pre{{margin-top:10px}}
 .tv table{{border-collapse:collapse;align-self:flex-start;font-variant-numeric:tabular-nums;margin:0}}
 .tv td,.tv th{{padding:3px 8px;text-align:left;vertical-align:top;overflow-wrap:break-word;max-width:520px}}
 .tv th{{color:MUTED;font-weight:400;border-bottom:1px solid MUTED}}

@@ -55,8 +55,8 @@ def set_visible(control: Any, visible: bool) -> None:
 
 
 def set_range(control: Any, low: float, high: float) -> None:
-    """Move both ends of a slider at once; one at a time, they may cross."""
-    with control.hold_trait_notifications():
+    """Move both ends of a slider at once; one at a time, they may cross, here or in the browser."""
+    with control.hold_sync(), control.hold_trait_notifications():
         control.min, control.max, control.value = low, high, min(max(control.value, low), high)
 
 

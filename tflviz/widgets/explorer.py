@@ -14,7 +14,7 @@ from tflviz.core import Error, InputError, NotFoundError, printable
 from tflviz.model import Model, ModelSource, Subgraph, load
 from tflviz.runtime import Trace
 from tflviz.views.details import summary_view
-from tflviz.views.graph import graph_view
+from tflviz.views.graph import graph_view, input_roles
 from tflviz.views.picture import Picture, beside, stack
 
 from .canvas import Canvas
@@ -173,6 +173,8 @@ class Explorer(Tabs):
         chosen = self._with_run(self.selection)
         if self.run_bar.model is not chosen.model:
             chosen = _choose(replace(chosen, model=self.run_bar.model, subgraph=0, float_model=None))
+        elif chosen.trace and not self.selection.trace:
+            chosen = _choose(chosen, chosen.operator)  # show what has just been computed
         try:
             self.selection = _choose(chosen, chosen.operator, chosen.tensor, chosen.index)
         except Error:  # another input may give the tensor another shape
@@ -258,6 +260,8 @@ def _choose(
     if number is None:
         op = None if operator is None else graph.operators[operator]
         candidates = (*op.outputs, *op.inputs) if op else range(len(graph.tensors))
+        if op and not selection.trace and "weights" in (roles := input_roles(op)):
+            candidates = (op.inputs[roles.index("weights")], *candidates)  # these have values without a run
         number = next((each for each in candidates if each >= 0), None)
     if index is not None:
         trace = None if selection.subgraph else selection.trace

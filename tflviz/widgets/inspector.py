@@ -50,7 +50,7 @@ class Inspector(Panel):
         self.planes = Planes(self.values.shape if self.values and self.values.is_numeric else ())
         set_range(self.channel, 0, self.planes.count - 1)
         set_visible(self.channel, self.planes.count > 1)
-        self.numbers.disabled = not (self.values and self.values.quantization)
+        set_visible(self.numbers, bool(self.values and self.values.quantization))
 
     def draw(self) -> Picture:
         chosen, graph = self.selection, self.graph
@@ -73,9 +73,9 @@ class Inspector(Panel):
             shown = values_view(values, self.channel.value, real, chosen.index)
         caption += f" {shown.caption}".rstrip() + self._about_element(values)
         spread = statistics_view(values, real, "green" if tensor.is_constant else "blue")
-        return stack(
-            header, shown, spread, gap=14, caption=caption, code=self._code(tensor.is_constant, real)
-        )
+        # A long list of tensors, such as an LSTM's, would push the values out of sight.
+        parts = (header, shown, spread) if header.height < 300 else (shown, spread, header)
+        return stack(*parts, gap=14, caption=caption, code=self._code(tensor.is_constant, real))
 
     def _about_element(self, values: Values) -> str:
         index = self.selection.index
@@ -86,7 +86,7 @@ class Inspector(Panel):
 
     def _code(self, constant: bool, real: bool) -> str:
         chosen, part = self.selection, self.planes.spelled(self.channel.value)
-        real = real and not self.numbers.disabled
+        real = real and bool(self.values and self.values.quantization)
         if not constant:
             return f"trace.real({chosen.tensor}){part}" if real else f"trace[{chosen.tensor}]{part}"
         tensor = f"model{f'.subgraphs[{chosen.subgraph}]' * bool(chosen.subgraph)}.tensors[{chosen.tensor}]"

@@ -20,7 +20,7 @@ class Selection:
     model: Model
     subgraph: int = 0
     operator: int | None = None  #: The one chosen, or else the tensor's producer or its first reader.
-    tensor: int | None = None  #: The one chosen, or else the operator's first output.
+    tensor: int | None = None  #: The one chosen, or else the operator's output; before any run, its weights.
     index: tuple[int, ...] | None = None  #: An element of that tensor, once one was clicked.
     trace: Trace | None = None
     why_no_trace: str = "nothing has run yet. Open an input above, or pass one: tflviz.show(model, x)."

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from tests.inputs.helpers import asked, picture, refused, same, tensor
-from tflviz.core import InputError
 from tflviz.inputs import Upload, read_batch, read_input, read_raw
 
 STEPS = tensor("float32", [1, 2, 3])
@@ -68,7 +67,6 @@ def test_a_typographic_minus_in_pasted_text():
     assert read_raw("−1.5,2").tolist() == [[-1.5, 2]]
 
 
-@pytest.mark.xfail(reason="decode_text takes UTF-8 with hardly any letters for cp1252", raises=InputError)
 def test_a_typographic_minus_in_a_file():
     assert read_raw(Upload("x.csv", "−1.5,2".encode())).tolist() == [[-1.5, 2]]
 

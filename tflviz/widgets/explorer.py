@@ -29,6 +29,8 @@ TABS = {
     "Values": "inspector.Inspector",
     "Shape": "shape_lab.ShapeLab",
     "Quantization": "quantization_lab.QuantizationLab",
+    "Overflow": "overflow_lab.OverflowLab",
+    "Alignment": "alignment_lab.AlignmentLab",
     "Model": "explorer.summary_panel",
 }
 

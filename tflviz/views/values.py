@@ -227,5 +227,6 @@ def statistics_view(values: Values, real: bool = False, cls: str = "blue") -> Pi
         for end, count in zip(values.dtype.range, values.at_ends, strict=True):
             if count:
                 rows[f"at {end:,}"] = f"{count:,} of {values.stored.size:,}"
-    spread = histogram_view(values, real, cls) if values.stored.size > 12 else None
+    varied = values.stored.size > 12 and len(set(values.real_range)) > 1
+    spread = histogram_view(values, real, cls) if varied else None
     return beside(spread, facts(rows, 284), gap=16)

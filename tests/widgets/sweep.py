@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 import numpy as np
 
 import tflviz
-from tflviz.widgets.lab import slider_ends
 
 TEXTS = [
     "",
@@ -43,7 +42,7 @@ def ends(control, rng):
         values = [each[1] if isinstance(each, tuple) else each for each in control.options]
         return values if len(values) <= 8 else [values[0], values[-1], *rng.sample(values, 4)]
     if control.has_trait("max"):
-        return list(slider_ends(control))
+        return [control.min, control.max]
     return [False, True] if isinstance(control.value, bool) else TEXTS
 
 

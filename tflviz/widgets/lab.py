@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar
 
@@ -35,45 +36,42 @@ class Lab(Tabs):
         **settings: Any,
     ) -> None:
         self.source = resolve_source(source, *inputs, tensor=tensor, operator=operator, example=self.EXAMPLE)
-        if topic is None and operator is not None:
+        if topic is None:
             topic = self.topic_for_operator()
         super().__init__({title: partial(make, self.source) for title, make in self.TOPICS.items()}, topic)
         if settings:
             self.set(**settings)
 
     def topic_for_operator(self) -> str | None:
-        """The topic to open when an operator was asked for; None for the first."""
+        """The topic that suits `self.source` best, if none was asked for; None for the first."""
         return None
 
     def set(self, **settings: Any) -> None:
-        """Move controls of the open topic, in the order given."""
+        """Move controls of the open topic."""
         panel = self.current
         controls = {keyword(c.description): c for c in panel.controls if c.has_trait("value")}
         if not controls and panel.error:
             raise panel.error
+        if unknown := [name for name in settings if name not in controls]:
+            raise InputError(
+                f"the topic {self.bar.value!r} has no setting {unknown[0]!r}. "
+                f"Use one of {list(controls)}, or choose another `topic` from {list(self.topics)}."
+            )
         for name, value in settings.items():
-            if name not in controls:
-                raise InputError(
-                    f"the topic {self.bar.value!r} has no setting {name!r}. "
-                    f"Use one of {list(controls)}, or choose another `topic` from {list(self.topics)}."
-                )
-            control, before = controls[name], controls[name].value
-            _move(control, name, value)
-            if control.value == before:  # naming a control chooses it, even if it does not move
-                with panel.changing():
-                    panel.changed(control)
+            before = controls[name].value
+            with suppress(InputError):
+                _move(controls[name], name, value)
+                if controls[name].value == before:  # naming a control chooses it, even if it does not move
+                    with panel.changing():
+                        panel.changed(controls[name])
+        # Once more, since a later setting may move an earlier one or widen its range, as bits do zero points.
+        for name, value in settings.items():
+            _move(controls[name], name, value)
 
 
 def keyword(label: str) -> str:
     """ "Zero point" as `zero_point`."""
     return "_".join("".join(letter if letter.isalnum() else " " for letter in label.lower()).split())
-
-
-def slider_ends(slider: Any) -> tuple[Any, Any]:
-    """A slider's lowest and highest value. A logarithmic one states its ends as exponents."""
-    if slider.has_trait("base"):
-        return slider.base**slider.min, slider.base**slider.max
-    return slider.min, slider.max
 
 
 def _move(control: Any, name: str, value: Any) -> None:
@@ -86,7 +84,7 @@ def _move(control: Any, name: str, value: Any) -> None:
             allowed = f"one of {printable(str(list(options)), 300)}"
             value = options.get(str(value), value)
         elif control.has_trait("max"):
-            low, high = slider_ends(control)
+            low, high = control.min, control.max
             allowed = f"{'a whole number' if isinstance(low, int) else 'a number'} from {low:g} to {high:g}"
             if not low <= value <= high:  # a slider would silently stop at its end
                 raise ValueError

@@ -3,26 +3,70 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
-
-import ipywidgets
 
 from tflviz.core import InputError, Shape, limits, printable
 from tflviz.model import Operator, TensorInfo
 
-from .controls import dropdown, set_visible
+from .controls import dropdown, set_visible, slider, textbox
 from .source import Source
 
 NOTHING = -1  #: The value of a dropdown of tensors or operators when the controls are the user's own.
 
 
-def log_slider(label: str, value: float, low: int, high: int, digits: int = 3, width: int = 230) -> Any:
-    """A positive number from 2**low to 2**high."""
-    return ipywidgets.FloatLogSlider(
-        value, base=2, min=low, max=high, step=0.05, description=label, readout_format=f".{digits}g",
-        style={"description_width": "initial"}, layout={"width": f"{width}px"},
-    )  # fmt: skip
+class Dial:
+    """A real number in a text box, with a slider beside it that steps through `stops`.
+
+    The box holds the value. In the browser a float slider snaps to its steps and writes that back, which
+    would turn a model's scale into a slightly different one.
+    """
+
+    def __init__(self, label: str, value: float, stops: Sequence[float], width: int = 64, length: int = 110):
+        self.stops, self.box = stops, textbox(label, width=width)
+        self.slider = slider(
+            f"{label} slider", 0, 0, len(stops) - 1, readout=False,
+            style={"description_width": "0"}, layout={"width": f"{length}px", "margin": "2px 0 2px -20px"},
+        )  # fmt: skip
+        self.controls = [self.box, self.slider]
+        self.set(value)
+
+    @property
+    def value(self) -> float:
+        return number_in(self.box)
+
+    def set(self, value: float) -> None:
+        self.box.value = str(value).removesuffix(".0")
+        self.follow(self.box)
+
+    def follow(self, control: Any) -> bool:
+        """Bring the box to the slider or the slider to the box. Says whether `control` is one of them."""
+        if control is self.slider:
+            self.box.value = str(self.stops[self.slider.value]).removesuffix(".0")
+        elif control is self.box:
+            with suppress(InputError):  # drawing reports it
+                self.slider.value = bisect_left(self.stops, self.value, hi=len(self.stops) - 1)
+        return control in self.controls
+
+    def show(self, visible: bool) -> None:
+        for control in self.controls:
+            set_visible(control, visible)
+
+
+def rounded(value: float, digits: int = 3) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def octaves(lowest: int, highest: int) -> list[float]:
+    """Round numbers from 2**lowest to 2**highest, six to each doubling. The powers of two are exact."""
+    return [rounded(2 ** (n / 6), 3 if n % 6 else 17) for n in range(6 * lowest, 6 * highest + 1)]
+
+
+def sized_slider(label: str, value: int, low: int, high: int, width: int = 190) -> Any:
+    """By default, three fit in a row of a narrow window."""
+    return slider(label, value, low, high, layout={"width": f"{width}px"})
 
 
 def tensor_dropdown(
@@ -94,4 +138,4 @@ def with_result(code: str, *values: object) -> str:
     """Code with the value of its last line as a comment."""
     spelled = [f"{value + 0.0:.6g}" if isinstance(value, float) else str(value) for value in values]
     comment = f"# {', '.join(spelled)}"
-    return f"{code}  {comment}" if len(code.splitlines()[-1] + comment) < 92 else f"{code}\n{comment}"
+    return f"{code}  {comment}" if len(code.splitlines()[-1] + comment) < 76 else f"{code}\n{comment}"

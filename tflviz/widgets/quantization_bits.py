@@ -23,7 +23,16 @@ from tflviz.views.multiplier import multiplier_view, rounding_view
 from tflviz.views.picture import Picture
 
 from .controls import button, checkbox, dropdown, set_range, set_visible, slider, textbox
-from .lab_controls import NOTHING, log_slider, name_of, number_in, operator_dropdown, with_result
+from .lab_controls import (
+    NOTHING,
+    Dial,
+    name_of,
+    number_in,
+    octaves,
+    operator_dropdown,
+    sized_slider,
+    with_result,
+)
 from .panel import Panel
 from .source import Source, resolve_source
 
@@ -37,17 +46,17 @@ def rescales(source: Source, operator: Operator) -> bool:
 class WithMultiplier(Panel):
     """A topic about a multiplier: the user's own, or that of a channel of a real layer."""
 
-    def __init__(self, source: Source, multiplier: float, *controls: Any) -> None:
+    def __init__(self, source: Source, multiplier: float, first: Any, *others: Any) -> None:
         self.source = resolve_source(example="digits_int8") if source.is_example else source
         self.operator = operator_dropdown(
             self.source, lambda op: rescales(self.source, op), "your multiplier"
         )
         self.channel = slider("Channel", 0, 0, 0)
-        self.ratio = log_slider("Multiplier", multiplier, -34, 6, digits=6, width=330)
-        super().__init__([self.operator, self.channel], [self.ratio, *controls])
+        self.ratio = Dial("Multiplier", multiplier, octaves(-16, 2), width=160, length=150)
+        super().__init__([self.operator, self.channel], [*self.ratio.controls, first], list(others))
 
     def changed(self, control: Any) -> None:
-        if control is self.ratio:
+        if self.ratio.follow(control):
             self.operator.value = NOTHING
 
     def multiplier(self) -> tuple[Multiplier, str]:
@@ -61,7 +70,7 @@ class WithMultiplier(Panel):
         set_range(self.channel, 0, layer.channels - 1)
         channel = self.channel.value
         multiplier = Multiplier(layer.ratios[channel])
-        self.ratio.value = multiplier.ratio
+        self.ratio.set(multiplier.ratio)
         origin = (
             f" It is input scale × weight scale ÷ output scale: {layer.x.scale:.4g} × "
             f"{layer.weight_scales[channel]:.4g} ÷ {layer.y.scale:.4g} "
@@ -72,7 +81,7 @@ class WithMultiplier(Panel):
 
 class MultiplierBits(WithMultiplier):
     def __init__(self, source: Source) -> None:
-        self.bits = slider("Bits", 31, 1, 31)
+        self.bits = sized_slider("Bits", 31, 1, 31)
         super().__init__(source, 0.0123, self.bits)
 
     def clicked(self, key: str) -> None:
@@ -90,7 +99,7 @@ class Rounding(WithMultiplier):
         self.accumulator, self.all_rules = textbox("Accumulator", "1", width=90), checkbox("All rules")
         self.note, self.seen = "", (NOTHING, 0)
         jumps = button("Previous disagreement", lambda: self.jump(-1)), button("Next disagreement", self.jump)
-        super().__init__(source, 0.25, self.accumulator, self.all_rules, *jumps)
+        super().__init__(source, 0.25, self.accumulator, *jumps, self.all_rules)
 
     @property
     def rules(self) -> tuple[str, ...]:
@@ -126,7 +135,8 @@ class Rounding(WithMultiplier):
             for count in (16, reach)
         )
         picture = rounding_view(near, far, accumulator)
-        code = f"[int(tflviz.core.rescale({accumulator}, {multiplier.ratio}, rule)) for rule in {self.rules}]"
+        code = f"rules = {'tflviz.core.ROUNDING_RULES' if self.all_rules.value else self.rules}\n"
+        code += f"[int(tflviz.core.rescale({accumulator}, {multiplier.ratio}, rule)) for rule in rules]"
         results = [int(values[near.accumulators == accumulator][0]) for values in near.results.values()]
         return picture.saying(picture.caption + note, with_result(code, results))
 
@@ -166,7 +176,8 @@ class Floats(Panel):
         value = number_in(self.value)
         formats = [float_fields(value, dtype) for dtype in FLOAT_FORMATS]
         literal = repr(value) if math.isfinite(value) else f'float("{value}")'
-        code = f"[hex(tflviz.analysis.float_fields({literal}, t).pattern) for t in {tuple(FLOAT_FORMATS)}]"
+        code = f"types = {tuple(FLOAT_FORMATS)}\n"
+        code += f"[hex(tflviz.analysis.float_fields({literal}, t).pattern) for t in types]"
         code = with_result(code, [hex(fields.pattern) for fields in formats])
         return float_fields_view(value, formats).saying(code=code)
 

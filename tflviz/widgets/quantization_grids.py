@@ -15,13 +15,22 @@ from tflviz.views.picture import Picture
 from tflviz.views.staircase import COLUMNS, staircase_view, view_range
 
 from .controls import buttons, checkbox, dropdown, set_range, set_visible, slider, textbox
-from .lab_controls import NOTHING, log_slider, name_of, number_in, tensor_dropdown, with_result
+from .lab_controls import (
+    NOTHING,
+    Dial,
+    name_of,
+    number_in,
+    octaves,
+    rounded,
+    sized_slider,
+    tensor_dropdown,
+    with_result,
+)
 from .panel import Panel
 from .source import Source
 
 MOST_VALUES = 1 << 16  # the grid always comes from all values, but its error from no more than these
-CALIBRATIONS = [("min/max", "min/max"), ("percentile", "percentile"), ("your range", "range"),
-                ("your scale", "scale")]  # fmt: skip
+PERCENTILES = [80, 85, 90, 92, 94, 95, 96, 97, 98, 98.5, 99, 99.5, 99.7, 99.9, 99.95, 99.99, 100]
 
 
 def _has_numbers(source: Source, tensor: TensorInfo) -> bool:
@@ -62,11 +71,6 @@ def _arguments(**given: Any) -> str:
     return "".join(f", {name}={value}" for name, value in given.items() if value != usual.get(name, ""))
 
 
-def _short(value: float, digits: int = 6) -> float:
-    """A slider's value without the noise of its steps, so that the code can quote it."""
-    return float(f"{value:.{digits}g}")
-
-
 class Staircase(Panel):
     """One grid, chosen by calibration or by hand."""
 
@@ -75,20 +79,27 @@ class Staircase(Panel):
         self.tensor = tensor_dropdown(
             source, lambda t: _has_grid(t) or _has_numbers(source, t), lambda t: (t.is_constant, t.size)
         )
-        self.bits = slider("Bits", 4, 2, 16)
+        self.bits = sized_slider("Bits", 4, 2, 16)
         self.signed, self.symmetric = checkbox("Signed", True), checkbox("Symmetric")
-        self.calibration = dropdown("Calibration", CALIBRATIONS)
-        self.percentile = slider("Percentile", 99.0, 80, 100, 0.05, readout_format=".2f")
-        self.low, self.high = slider("Low", 0.0, -1, 0), slider("High", 0.0, 0, 1)
-        self.scale, self.zero_point = log_slider("Scale", 1, -1, 1), slider("Zero point", 0, -8, 7)
+        self.calibration = dropdown("Calibration", ["min/max", "percentile", "range", "scale"])
+        self.percentile = Dial("Percentile", 99, PERCENTILES, length=160)
+        self.low, self.high = (Dial(label, 0, range(101)) for label in ("Low", "High"))
+        self.scale, self.zero_point = (
+            Dial("Scale", 1, octaves(-18, 2), 96),
+            sized_slider("Zero point", 0, -8, 7),
+        )
         self.outlier, self.value = slider("Outlier ×", 1, 1, 30), textbox("Value", width=70)
-        #: Which calibration each of these controls belongs to.
-        self.modes = {self.percentile: "percentile", self.low: "range", self.high: "range",
-                      self.scale: "scale", self.zero_point: "scale"}  # fmt: skip
+        #: The calibration that each dial belongs to.
+        self.dials = {
+            self.percentile: "percentile",
+            self.low: "range",
+            self.high: "range",
+            self.scale: "scale",
+        }
         super().__init__(
-            [self.tensor, self.outlier, self.value],
-            [self.bits, self.signed, self.symmetric],
-            [self.calibration, *self.modes],
+            [self.tensor, self.outlier],
+            [self.bits, self.signed, self.symmetric, self.value],
+            [self.calibration, *(c for dial in self.dials for c in dial.controls), self.zero_point],
         )
 
     def load(self, tensor: TensorInfo) -> None:
@@ -105,11 +116,9 @@ class Staircase(Panel):
                 self.calibration.value = "min/max"
         reach = max(-self.grid.low, self.grid.high)
         power = math.ceil(math.log2(reach))
-        self.low.step = self.high.step = 10.0 ** math.floor(math.log10(reach) - 2)
-        set_range(self.low, -_short(2.5 * reach, 1), 0)
-        set_range(self.high, 0, _short(2.5 * reach, 1))
-        with self.scale.hold_trait_notifications():
-            self.scale.min, self.scale.max, self.scale.value = power - 18, power + 2, self.grid.scale
+        self.high.stops = [rounded(reach * n / 50) for n in range(101)]
+        self.low.stops = [0.0 - stop for stop in reversed(self.high.stops)]
+        self.scale.stops = octaves(power - 18, power + 2)
         self.follow_grid()
         self.value.value = f"{0.2 * self.grid.low + 0.8 * self.grid.high:.2g}"
         self.outlier.disabled, self.loaded = not known, tensor.index
@@ -117,14 +126,24 @@ class Staircase(Panel):
     def follow_grid(self) -> None:
         """Start the controls for setting a grid by hand at the present grid."""
         set_range(self.zero_point, *integer_range(self.bits.value, self.signed.value))
-        self.scale.value, self.zero_point.value = self.grid.scale, self.grid.zero_point
-        self.low.value, self.high.value = _short(self.grid.low, 3), _short(self.grid.high, 3)
+        self.zero_point.value = self.grid.zero_point
+        self.scale.set(float(str(np.float32(self.grid.scale))))  # the fewest digits that give this float32
+        self.low.set(rounded(self.grid.low))
+        self.high.set(rounded(self.grid.high))
 
     def changed(self, control: Any) -> None:
-        if control in self.modes:
-            self.calibration.value = self.modes[control]
+        for dial, mode in self.dials.items():
+            if dial.follow(control):
+                self.calibration.value = mode
+        if control is self.zero_point:
+            self.calibration.value = "scale"
         elif control is self.calibration and self.loaded != NOTHING:
             self.follow_grid()
+        elif control is self.signed and control.value != (self.zero_point.min < 0):
+            # the same grid, with its codes renamed
+            zero_point, half = self.zero_point.value, 1 << self.bits.value - 1
+            set_range(self.zero_point, *integer_range(self.bits.value, control.value))
+            self.zero_point.value = zero_point + (-half if control.value else half)
         elif control is self.symmetric and self.calibration.value == "scale":
             self.calibration.value = "min/max"
 
@@ -138,16 +157,18 @@ class Staircase(Panel):
         mode, options = self.calibration.value, {"bits": self.bits.value, "signed": self.signed.value}
         set_range(self.zero_point, *integer_range(self.bits.value, self.signed.value))
         if mode == "scale":
-            scale, zero_point = np.float32(self.scale.value), self.zero_point.value
-            code = f"Grid(scale={scale!s}, zero_point={zero_point}{_arguments(**options)})"
+            scale, zero_point = self.scale.value, self.zero_point.value
+            if not 1e-38 < scale < 1e30:
+                raise InputError("a scale is a small positive number. Type one such as 0.05.")
+            code = f"Grid(scale={scale}, zero_point={zero_point}{_arguments(**options)})"
             return Grid(scale, zero_point, **options), code
         options["symmetric"] = self.symmetric.value
         if mode == "range":
-            low, high = _short(self.low.value), _short(self.high.value)
-            if low == high:
-                raise InputError("the range is empty. Move Low below 0, or High above it.")
+            low, high = self.low.value, self.high.value
+            if not -1e30 < low < high < 1e30:
+                raise InputError("the range is empty or endless. Set Low below High.")
             return Grid.spanning(low, high, **options), f"Grid.spanning({low}, {high}{_arguments(**options)})"
-        options["percentile"] = _short(self.percentile.value) if mode == "percentile" else 100
+        options["percentile"] = self.percentile.value if mode == "percentile" else 100
         return calibrate(values, **options), f"calibrate(x{_arguments(**options)})"
 
     def draw(self) -> Picture:
@@ -156,8 +177,9 @@ class Staircase(Panel):
             if self.loaded != tensor.index:
                 self.load(tensor)
         finally:
-            for control, mode in self.modes.items():
-                set_visible(control, mode == self.calibration.value)
+            for dial, mode in self.dials.items():
+                dial.show(mode == self.calibration.value)
+            set_visible(self.zero_point, self.calibration.value == "scale")
             self.symmetric.disabled = self.calibration.value == "scale"
         values = self.values
         code = self.source.values_code(tensor.index, real=True) if values.size else ""
@@ -195,11 +217,11 @@ class Channels(Panel):
         )
         self.scales = buttons("Scales", ["per tensor", "per channel"])
         self.bits, self.symmetric = slider("Bits", 4, 2, 16), checkbox("Symmetric", True)
-        self.percentile = slider("Percentile", 100.0, 80, 100, 0.05, readout_format=".2f")
+        self.percentile = Dial("Percentile", 100, PERCENTILES)
         self.channel, self.shrink = slider("Channel", 0, 0, 1), slider("Shrink ÷", 1, 1, 100)
         super().__init__(
             [self.tensor, self.scales],
-            [self.bits, self.percentile, self.symmetric],
+            [self.bits, *self.percentile.controls, self.symmetric],
             [self.channel, self.shrink],
         )
 
@@ -209,6 +231,9 @@ class Channels(Panel):
             return tensor.quantization.axis % len(tensor.shape)
         is_activation = self.source.array is None and not tensor.is_constant
         return len(tensor.shape) - 1 if is_activation or tensor.shape[0] == 1 else 0
+
+    def changed(self, control: Any) -> None:
+        self.percentile.follow(control)
 
     def clicked(self, key: str) -> None:
         self.channel.value = int(key.split(":")[1])
@@ -233,7 +258,7 @@ class Channels(Panel):
             rows[channel] /= self.shrink.value
             code += f".copy(); rows[{channel}] /= {self.shrink.value}"
         options = {"bits": self.bits.value, "symmetric": self.symmetric.value}
-        options["percentile"] = _short(self.percentile.value)
+        options["percentile"] = self.percentile.value
         step, note = _thinning(rows.shape[1], rows.size)
         shared, own = (
             calibrate(rows, **options, axis=axis).round_trip(rows[:, ::step]) for axis in (None, 0)

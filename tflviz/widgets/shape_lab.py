@@ -25,7 +25,9 @@ class ShapeLab(Lab):
     }
 
     def topic_for_operator(self) -> str | None:
-        operator = self.source.operators[self.source.operator or 0]
+        if self.source.operator is None or not self.source.by_operator:
+            return None
+        operator = self.source.operators[self.source.operator]
         if windows_of(operator, self.source.tensors):
             return "Window"
         return "Broadcast" if operand_shapes(self.source, operator) else None

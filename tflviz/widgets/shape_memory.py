@@ -15,7 +15,7 @@ from tflviz.views.picture import Picture
 from tflviz.views.reordering import reordering_view, thinning
 
 from .controls import buttons, dropdown, set_range, set_visible, slider, textbox
-from .lab_controls import NOTHING, name_of, shape_in, tensor_dropdown, typed, with_result
+from .lab_controls import NOTHING, name_of, shape_in, sized_slider, tensor_dropdown, typed, with_result
 from .panel import Panel
 from .source import Source
 
@@ -35,9 +35,9 @@ class Memory(Panel):
         self.shape = textbox("Shape", "2, 3, 4")
         present = {str(tensor.dtype) for tensor in source.tensors if tensor.dtype.bits}
         self.dtype = dropdown("Type", [*TYPES, *sorted(present - set(TYPES))], "int16")
-        self.dynamic, self.element = slider("Dynamic size", 1, 0, 8), slider("Element", 21, 0, 23)
+        self.dynamic, self.element = slider("Dynamic size", 1, 0, 8), sized_slider("Element", 21, 0, 23, 340)
         self.changed(self.tensor)
-        super().__init__([self.tensor, self.shape, self.dtype], [self.element, self.dynamic])
+        super().__init__([self.tensor, self.shape, self.dtype], [self.dynamic, self.element])
 
     def changed(self, control: Any) -> None:
         self.byte = None

@@ -12,7 +12,7 @@ from tflviz.views.picture import Picture
 from tflviz.views.sliding_window import sliding_window_view
 
 from .controls import buttons, dropdown, set_range, slider, textbox
-from .lab_controls import NOTHING, operator_dropdown, shape_in, typed, with_result
+from .lab_controls import NOTHING, operator_dropdown, shape_in, sized_slider, typed, with_result
 from .panel import Panel
 from .source import Source
 
@@ -20,7 +20,7 @@ BROADCASTING_OPERATORS = frozenset(
     "ADD SUB MUL DIV MAXIMUM MINIMUM POW SQUARED_DIFFERENCE FLOOR_DIV FLOOR_MOD PRELU EQUAL NOT_EQUAL "  # noqa: SIM905
     "LESS LESS_EQUAL GREATER GREATER_EQUAL LOGICAL_AND LOGICAL_OR".split()
 )
-LARGEST = {"size": 256, "kernel": 16, "stride": 8, "dilation": 8}  # unless a model's operator has more
+LARGEST = {"size": 224, "kernel": 16, "stride": 8, "dilation": 8}  # unless a model's operator has more
 
 
 class SlidingWindow(Panel):
@@ -34,10 +34,14 @@ class SlidingWindow(Panel):
             dropdown("Axis", ["both", *self.windows]),
             buttons("Padding", ["SAME", "VALID"]),
         )
-        self.sliders = {name: slider(name.title(), 1, 1, most) for name, most in LARGEST.items()}
+        self.sliders = {
+            name: sized_slider(name.title(), 1, 1, most, 340 if name == "size" else 190)
+            for name, most in LARGEST.items()
+        }
         self.position = slider("Position", 7, 0, 15)
         self.changed(self.operator)
-        super().__init__([self.operator, self.axis, self.padding], [*self.sliders.values(), self.position])
+        size, *window = self.sliders.values()
+        super().__init__([self.operator, self.axis, self.padding], window, [size, self.position])
 
     def changed(self, control: Any) -> None:
         if control is self.operator and control.value != NOTHING:
@@ -67,8 +71,9 @@ class SlidingWindow(Panel):
             raise InputError("this operator's input is empty, or too large to draw. Choose another operator.")
         set_range(self.position, 0, max(positions - 1, 0))
         picture = sliding_window_view(rows, columns, divmod(self.position.value, columns.output or 1))
-        axes = {"window": rows} if rows == columns else self.windows
+        axes = {"w": rows} if rows == columns else self.windows
         code = "".join(f"{name} = tflviz.core.{window!r}\n" for name, window in axes.items())
+        code = code.replace(" dilation=1,", "")
         code += ", ".join(f"{name}.output, {name}.pads" for name in axes)
         return picture.saying(code=with_result(code, *(x for w in axes.values() for x in (w.output, w.pads))))
 

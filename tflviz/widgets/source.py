@@ -40,11 +40,12 @@ class Source:
     tensor: int | None = None  #: The one asked for, or else the operator's first output.
     operator: int | None = None  #: The one asked for, or else the tensor's producer or its first reader.
     index: tuple[int, ...] | None = None  #: An element of that tensor, if the explorer has one selected.
+    by_operator: bool = False  #: An operator was asked for, and no tensor.
     is_example: bool = False  #: Nothing was given, so each topic may show whatever teaches best.
     in_explorer: bool = False  #: The explorer chooses the tensor and the operator.
     model_code: str = "model"  #: How the code under a picture refers to the model.
     trace_code: str = "trace"
-    names: dict[str, Any] = field(default_factory=dict)  #: What `model`, `trace` and `x` mean in that code.
+    names: dict[str, Any] = field(default_factory=dict)  #: What that code means by `model`, `x` and so on.
 
     def need_model(self) -> Model:
         if self.model is None:
@@ -166,9 +167,8 @@ def _after_running(source: Source, inputs: Sequence[Any]) -> Source:
         trace = run(source.need_model(), *inputs)
     except (RefusedError, UnsupportedError) as error:  # its shapes and weights can still be looked at
         return replace(source, why_no_trace=str(error))
-    given = "x" if len(inputs) == 1 else "*inputs"
-    names = source.names | {"x": inputs[0], "inputs": inputs}
-    return replace(source, trace=trace, trace_code=f"tflviz.run({source.model_code}, {given})", names=names)
+    code, names = f"tflviz.run({source.model_code}, *inputs)", source.names | {"inputs": inputs}
+    return replace(source, trace=trace, trace_code=code, names=names)
 
 
 def _choose(source: Source, tensor: int | str | None, operator: int | None) -> Source:
@@ -179,7 +179,7 @@ def _choose(source: Source, tensor: int | str | None, operator: int | None) -> S
             raise NotFoundError(
                 f"there is no operator {operator!r}. This model has {len(graph.operators)}, counted from 0."
             )
-        operator = int(operator)
+        operator, source = int(operator), replace(source, by_operator=index is None)
         index = next(iter(graph.operators[operator].outputs), None) if index is None else index
     elif index is not None:
         operator = graph.producer(index)

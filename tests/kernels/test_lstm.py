@@ -1,7 +1,5 @@
 """The LSTM operators against the real runtimes."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -87,7 +85,7 @@ def lstm_model(
     cell = b.tensor([batch, cells], "int16" if grid else dtype, cell_grid, variable=True)
     y = b.tensor([*leading, units], dtype, grid)
     b.operator(name, [x, *parameters, hidden, cell, *norms], [y], intermediates, **options)
-    return b.build(y)
+    return b.build(y, cell)
 
 
 def bidirectional_model(rng, form):
@@ -145,10 +143,7 @@ def test_every_mix_of_features_on_litert(form, seed):
 
 def real_cell(runtime, model, inputs):
     """The cell state after one run, which shows differences that the 8-bit output rounds away."""
-    cell = model.operators[0].inputs[19]
-    return cell, real_run(runtime, SimpleNamespace(data=model.data, inputs=[cell], operators=[]), *inputs)[
-        cell
-    ]
+    return model.outputs[1], real_run(runtime, model, *inputs, keep=False)[model.outputs[1]]
 
 
 @pytest.mark.parametrize(("runtime", "other"), [("micro", "litert"), ("litert", "micro")])

@@ -65,7 +65,7 @@ def test_rnn(name, kind, activation):
 
 def test_an_endless_sequence_is_refused_at_once():
     model = rnn_model(np.random.default_rng(0), "UNIDIRECTIONAL_SEQUENCE_RNN", "float32", "TANH", steps=10**5)
-    with pytest.raises(tflviz.Error, match="time steps"):
+    with pytest.raises(tflviz.Error, match="past the limit"):
         tflviz.run(model, np.zeros(model.tensors[0].shape, np.float32), runtime="litert")
 
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tflviz.core import Array, Quantization, limits
+from tflviz.core import Array, Quantization
 
 from .contract import Node, Operand, Prepared
+from .recurrent import STEP_WORK
 from .registry import kernel
 
 
@@ -83,9 +84,10 @@ def detection_postprocess(op: Node) -> Prepared:
         ]
 
     shapes = [(1, slots, 4), (1, slots), (1, slots), (1,)]
-    comparisons = settings.max_detections * (predictions.size + 100 * encodings.size)
-    limits.check("work", 10 * comparisons, "the work of comparing its boxes")
-    return Prepared(shapes, detect, reads=(0, 1, 2), workspace=24 * slots + 16 * predictions.size)
+    work = settings.max_detections * (STEP_WORK + 10 * predictions.size + 200 * encodings.size)
+    return Prepared(
+        shapes, detect, reads=(0, 1, 2), loop_work=work, workspace=24 * slots + 16 * predictions.size
+    )
 
 
 def decode_boxes(offsets: Array, anchors: Array, settings: Settings) -> Array:
@@ -159,4 +161,3 @@ def _validate(op: Node, settings: Settings) -> None:
         "Micro writes past the end of its outputs unless max_classes_per_detection is 1",
         on="micro",
     )
-    limits.check("loop_iterations", settings.max_detections, "its max_detections")

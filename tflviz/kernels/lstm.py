@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from tflviz.core import Array, DataType, Shape, UnsupportedError
@@ -9,7 +11,7 @@ from tflviz.core import Array, DataType, Shape, UnsupportedError
 from .contract import Node, Operand, Prepared
 from .lstm_cell import Cell, FloatCell, Tensors
 from .lstm_integer import IntegerCell
-from .recurrent import Timeline, matrix_shape, parameter, variable
+from .recurrent import STEP_WORK, Timeline, matrix_shape, parameter, variable
 from .registry import kernel
 
 BLOCK_CELLS = 1 << 13  # few enough that their sums stay in cache
@@ -54,11 +56,8 @@ def read_tensors(op: Node, time: Timeline, shift: int = 0, states: int = 18) -> 
         tensors.projection or cells == units, f"{cells} cells need a projection to make {units} outputs"
     )
     op.require(tensors.projection or not tensors.projection_bias, "it has a projection bias, but no weights")
-    op.require(
-        min(op.option("cell_clip"), op.option("proj_clip")) >= 0,
-        "its clips must not be negative",
-        on="litert",
-    )
+    clips = op.option("cell_clip"), op.option("proj_clip")
+    op.require(all(clip >= 0 for clip in clips), f"its clips must be 0 or more, not {clips}", on="litert")
     op.require(
         len(op.inputs) == 24 and not (coupled or has_peepholes or has_norms or tensors.projection),
         "Micro takes only a plain LSTM: 24 inputs, four gates, and no peepholes, projection or layer norm",
@@ -91,11 +90,15 @@ def run_sequence(
     return time.output(y[::direction])
 
 
-def _costs(time: Timeline, *directions: Tensors) -> tuple[int, int]:
-    """Multiply-accumulates, and bytes of working space."""
+def _with_costs(prepared: Prepared, time: Timeline, *directions: Tensors) -> Prepared:
     matrices = [w for t in directions for w in (*t.input_weights, *t.recurrent_weights, t.projection) if w]
-    macs = time.steps * time.batch * sum(w.size for w in matrices)
-    return macs, 200 * max(t.cell.size for t in directions)
+    stages = sum(1 + len(t.peepholes) + 2 * len(t.norms) for t in directions)
+    cells = max(t.cell.size for t in directions)
+    return prepared._replace(
+        macs=time.steps * time.batch * sum(w.size for w in matrices),
+        loop_work=time.steps * stages * (STEP_WORK + 1000 * cells),
+        workspace=200 * cells,
+    )
 
 
 def _gate_scratch(op: Node, shift: int = 0) -> int:
@@ -115,11 +118,14 @@ def _scratch(op: Node) -> list[int]:
     return [_gate_scratch(op), *quantized, scales, scales, scales, peephole, 4 * cell.size, scales, scales]
 
 
-@kernel("LSTM", litert="float32 int8 float32*int8", missing="uint8", weights=2, scratch=_scratch)
+@kernel(
+    "LSTM", litert="float32 int8 float32*int8", missing="uint8 float32*uint8", weights=2, scratch=_scratch
+)
 @kernel(
     "UNIDIRECTIONAL_SEQUENCE_LSTM",
     micro="float32 int8 int16*int8",
     litert="float32 int8 float32*int8",
+    missing="float32*uint8",
     weights=2,
     scratch=_scratch,
 )
@@ -131,14 +137,9 @@ def lstm(op: Node) -> Prepared:
     time = Timeline.of(op)
     tensors = read_tensors(op, time)
     cell = IntegerCell(op, tensors) if op.input().dtype.is_integer else FloatCell(op, tensors)
-    macs, workspace = _costs(time, tensors)
-    return Prepared(
-        [(*time.leading, tensors.units)],
-        lambda x, hidden, memory: run_sequence(cell, time, x, hidden, memory),
-        reads=(0, 18, 19),
-        batched=True,
-        macs=macs,
-        workspace=workspace,
+    run = partial(run_sequence, cell, time)
+    return _with_costs(
+        Prepared([(*time.leading, tensors.units)], run, reads=(0, 18, 19), batched=True), time, tensors
     )
 
 
@@ -172,6 +173,6 @@ def bidirectional_lstm(op: Node) -> Prepared:
         ]
         return [np.concatenate(outputs, axis=-1)] if merge else outputs
 
-    units, (macs, workspace) = directions[0].units, _costs(time, *directions)
+    units = directions[0].units
     shapes = [(*time.leading, 2 * units)] if merge else 2 * [(*time.leading, units)]
-    return Prepared(shapes, run, reads=(0, 35, 36, 37, 38), batched=True, macs=macs, workspace=workspace)
+    return _with_costs(Prepared(shapes, run, reads=(0, 35, 36, 37, 38), batched=True), time, *directions)

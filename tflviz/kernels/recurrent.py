@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tflviz.core import Array, DataType, Shape, limits
+from tflviz.core import Array, DataType, Shape, UnsupportedError
 
 from .contract import Node, Operand, Prepared
 from .products import Matrices
 from .registry import kernel
 from .stages import ACTIVATION_BOUNDS
+
+STEP_WORK = 1_000_000  # what Python spends on one time step, in multiply-accumulates of equal time
 
 
 class Timeline(NamedTuple):
@@ -36,7 +38,6 @@ class Timeline(NamedTuple):
             return cls(1, x.shape[0], x.shape[1], (1, 0, 2, 3), x.shape[:-1])
         time_major = op.option("time_major")
         steps, batch = x.shape[:2] if time_major else x.shape[1::-1]
-        limits.check("loop_iterations", steps, "its time steps")
         return cls(steps, batch, x.shape[2], (1, 0, 2, 3) if time_major else (2, 0, 1, 3), x.shape[:-1])
 
     def rows(self, x: Array, samples: int) -> Array:
@@ -64,6 +65,8 @@ def parameter(op: Node, position: int, shape: Shape, dtype: DataType | str) -> O
     op.require(
         x.shape == shape and x.dtype == dtype, f"its input {position} must be {dtype} {list(shape)}, not {x}"
     )
+    if x.info.sparsity:
+        raise UnsupportedError(f"tflviz does not take sparse weights here, and {x} is sparse")
     return op.known(position)
 
 
@@ -89,8 +92,14 @@ def _rnn_scratch(op: Node) -> list[int]:
     )
 
 
-@kernel("RNN", litert="float32 float32*int8", weights=1, scratch=_rnn_scratch)
-@kernel("UNIDIRECTIONAL_SEQUENCE_RNN", litert="float32 float32*int8", weights=1, scratch=_rnn_scratch)
+@kernel("RNN", litert="float32 float32*int8", missing="float32*uint8", weights=1, scratch=_rnn_scratch)
+@kernel(
+    "UNIDIRECTIONAL_SEQUENCE_RNN",
+    litert="float32 float32*int8",
+    missing="float32*uint8",
+    weights=1,
+    scratch=_rnn_scratch,
+)
 def rnn(op: Node) -> Prepared:
     """At each step, output = state = activation(bias + weights @ input + recurrent weights @ state)."""
     time, x, kind, (units, _) = Timeline.of(op), op.input(), op.input(1).dtype, matrix_shape(op, 1)
@@ -108,4 +117,6 @@ def rnn(op: Node) -> Prepared:
         return time.output(y)
 
     macs = time.steps * time.batch * units * (time.depth + units)
-    return Prepared([(*time.leading, units)], run, reads=(0, 4), batched=True, macs=macs)
+    return Prepared(
+        [(*time.leading, units)], run, reads=(0, 4), batched=True, macs=macs, loop_work=time.steps * STEP_WORK
+    )

@@ -51,6 +51,7 @@ class Step:
         #: In multiply-accumulates. Other work on an element costs about as much as fifty of those on BLAS.
         touched = sum(x.size // (10 if x.is_constant else 1) for x in (*node.inputs, *node.outputs) if x)
         self.work = self.prepared.macs + 50 * touched  # constants, such as weights, are laid out only once
+        self.work += self.prepared.loop_work
 
     def _output_shape(self, stored: Operand, inferred: Sequence[int]) -> Shape:
         shape = tuple(map(int, inferred))

@@ -26,7 +26,14 @@ def _scratch(op: Node) -> list[int]:
     return [sums, x.size, scales, scales] if weights.dtype.is_integer else [sums]
 
 
-@kernel("SVDF", micro="float32 int8", litert="float32 int8 float32*int8", weights=1, scratch=_scratch)
+@kernel(
+    "SVDF",
+    micro="float32 int8",
+    litert="float32 int8 float32*int8",
+    missing="float32*uint8",
+    weights=1,
+    scratch=_scratch,
+)
 def svdf(op: Node) -> Prepared:
     """Each filter turns the frame into one number and weighs its last few. A unit adds up `rank` filters."""
     x, time, rank = op.input(), Timeline.of(op), op.option("rank")

@@ -2,7 +2,8 @@
 
 from .buffers import NEVER, START, Buffer, Moment
 from .planners import PLANNERS, carried_plan_problems, plan
-from .result import OVERLAP_WARNING, Peak, Plan
+from .result import Peak, Plan
+from .words import OVERLAP_WARNING, parse_size
 
 __all__ = [
     "NEVER",
@@ -14,5 +15,6 @@ __all__ = [
     "Peak",
     "Plan",
     "carried_plan_problems",
+    "parse_size",
     "plan",
 ]

@@ -27,7 +27,7 @@ class Finding(NamedTuple):
 
 
 def check_offsets(program: Program, offsets: Mapping[Key, int]) -> tuple[list[str], bool]:
-    """The first few faults, and whether any output overlaps its input in a way that reference kernels survive."""
+    """The first few faults, and whether there is an overlap that only the reference kernels survive."""
     faults, overlaps = [], False
     for message, is_fault in Checker(program, offsets).findings():
         overlaps |= not is_fault

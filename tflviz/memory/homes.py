@@ -75,12 +75,26 @@ class Homes:
         is_weights = all(x and x.is_constant for x in step.node.inputs)
         if name in ("DENSIFY", "VAR_HANDLE") or (name == "DEQUANTIZE" and is_weights):
             return KEPT, False
+        if name == "SLICE" and keeps_stored_shape(step):
+            return ARENA, False
+        if name == "SLICE" and (x := step.node.optional(0)) and -1 in x.info.shape_signature:
+            return HEAP, True
         if not all(known[position] for position in _SHAPED_BY.get(name, ()) if position < len(known)):
-            return ARENA if name == "RESHAPE" else HEAP, True  # a reshape keeps its size, whatever its shape
+            keeps_size = name == "RESHAPE" and self.of[inputs[0]] is not HEAP  # whatever its new shape
+            return ARENA if keeps_size else HEAP, True
         calls = step.prepared.calls if step.prepared and name != "CALL_ONCE" else ()
         if any(_waits(callee) for callee in calls if not _is_condition(callee, step)):
             return HEAP, True
         return (HEAP, True) if step.prepared and step.prepared.shapes is None else (ARENA, False)
+
+
+def keeps_stored_shape(step: Step) -> bool:
+    """Whether the file's output shape holds though our kernel waits for values, such as computed weights."""
+    node, name = step.node, step.operator.builtin
+    if name == "SLICE":  # LiteRT believes the file, unless that leaves an axis open
+        return all(y.info.shape and -1 not in y.info.shape_signature for y in node.outputs)
+    as_stored = all(x.shape == x.info.shape for x in node.inputs if x)
+    return step.prepared is None and name not in _SHAPED_BY and as_stored
 
 
 _waiting: WeakKeyDictionary[Graph, bool] = WeakKeyDictionary()  # many operators may call one graph
@@ -148,7 +162,7 @@ def in_place_owners(graph: Graph, homes: Homes) -> dict[int, int]:
 
 
 def called(graph: Graph) -> Iterator[tuple[Graph, bool]]:
-    """Each graph that this one may call, and whether it borrows its inputs, as branches and loop bodies do."""
+    """Each graph that this one may call, and whether it borrows its inputs, as a branch or a body does."""
     for caller in graph.walk():
         for step in caller.steps:
             for callee in step.prepared.calls if step.prepared else ():

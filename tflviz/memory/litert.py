@@ -9,7 +9,7 @@ from tflviz.core import DEFAULT_TENSOR_ALIGNMENT, Error, UnsupportedError
 from tflviz.kernels import Graph, Step
 
 from .buffers import START, Buffer, Moment, Needs, columns, end_roles, scratch_buffers, tensor_buffer, title
-from .homes import ARENA, KEPT, Homes, in_place_owners
+from .homes import ARENA, KEPT, Homes, in_place_owners, keeps_stored_shape
 from .placing import best_fit, place
 from .ties import in_set_order, in_sort_order
 
@@ -29,12 +29,12 @@ def arrange(graph: Graph, borrows_inputs: bool = False) -> Needs:
     """Every buffer with its offset. A called subgraph `borrows_inputs` from its caller."""
     subgraph, homes, forever = graph.subgraph, Homes(graph, borrows_inputs), len(graph.steps)
     owners = in_place_owners(graph, homes)
-    buffers = _tensors(graph, homes, owners)  # by LiteRT's tensor number
+    unknown = list(_doubts(graph, homes))
+    buffers = _tensors(graph, homes, owners, bool(unknown))  # by LiteRT's tensor number
     in_arena = {number: b.size for number, b in buffers.items() if homes.of[number] is ARENA}
     owners = {
         alias: owner for alias, owner in owners.items() if in_arena.get(alias, 0) == in_arena.get(owner)
     }
-    unknown = list(_doubts(graph, homes))
     for number, b in _temporaries(graph, unknown):
         buffers[number] = b
         if b.size and b.role == "scratch":
@@ -60,7 +60,7 @@ def arrange(graph: Graph, borrows_inputs: bool = False) -> Needs:
     return Needs(finished, moments, unknown)
 
 
-def _tensors(graph: Graph, homes: Homes, owners: dict[int, int]) -> dict[int, Buffer]:
+def _tensors(graph: Graph, homes: Homes, owners: dict[int, int], in_doubt: bool) -> dict[int, Buffer]:
     """The tensors of both arenas. Inputs, outputs, and results that nobody reads are never freed."""
     subgraph, ends, forever = graph.subgraph, end_roles(graph.subgraph), len(graph.steps)
     lasting = [*(t.index for t in subgraph.tensors if t.is_variable), *subgraph.inputs]
@@ -76,7 +76,7 @@ def _tensors(graph: Graph, homes: Homes, owners: dict[int, int]) -> dict[int, Bu
             b = tensor_buffer(
                 subgraph, index, x.nbytes or 4, start, max(last.get(index, forever), start), ends
             )
-            buffers[index] = b if x.settled else b._replace(role="guess")
+            buffers[index] = b._replace(role="guess") if in_doubt and not x.settled else b
     return buffers
 
 
@@ -135,13 +135,14 @@ def _order(graph: Graph, homes: Homes, buffers: dict[int, Buffer]) -> Iterator[i
 
 def _doubts(graph: Graph, homes: Homes) -> Iterator[str]:
     for step in graph.steps:
-        operands = [x for x in step.node.inputs if x]
-        if all(x.settled for x in operands) and (
-            unsettled := [y for y in step.node.outputs if not y.settled]
-        ):
-            yield f"the size of {unsettled[0]}, which depends on data"
-        elif step.error and (_is_foreign(step) or any(x.shape != x.info.shape for x in operands)):
+        operands, unsettled = (
+            [x for x in step.node.inputs if x],
+            [y for y in step.node.outputs if not y.settled],
+        )
+        if step.error and (_is_foreign(step) or any(x.shape != x.info.shape for x in operands)):
             yield f"the output of {title(step)}, which is taken to be as in the file"
+        elif unsettled and not keeps_stored_shape(step):
+            yield f"the size of {unsettled[0]}, which depends on data"
     for step in homes.pauses[:1]:
         yield f"what follows {title(step)}, which LiteRT plans only as it runs"
 

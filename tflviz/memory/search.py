@@ -35,7 +35,7 @@ class Problem(NamedTuple):
         return int((offsets + self.sizes).max(initial=0))
 
     def bound(self) -> int:
-        """No plan is smaller than what is live at once, less all that an output could share with its inputs."""
+        """No plan is smaller than what is live at once, less what outputs could share with their inputs."""
         sizes, live = self.sizes, live_bytes(self.sizes, self.first, self.last)
         shared: dict[int, int] = {}
         for (output, source), lead in self.leads.items():
@@ -193,12 +193,11 @@ class Ranges:
         self.lowest, self.highest, self.deadline = np.zeros_like(highest), highest, deadline
         self.above: list[list[tuple[int, int]]] = [[] for _ in highest]
         self.below: list[list[tuple[int, int]]] = [[] for _ in highest]
-        self.trail: list[
-            tuple[Array | None, int, int]
-        ] = []  # an old offset, or with None the ends of an edge
+        #: What to undo: (array, index, old offset), or (None, low, high) for an edge.
+        self.trail: list[tuple[Array | None, int, int]] = []
 
     def add(self, low: int, high: int, gap: int) -> bool:
-        """Decide that `high` starts at least `gap` above `low`. False if that leaves some buffer no offset."""
+        """Decide that `high` starts at least `gap` above `low`. False if that leaves a buffer no offset."""
         if monotonic() > self.deadline:
             raise GaveUp
         self.above[low].append((high, gap))

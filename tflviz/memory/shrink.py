@@ -44,7 +44,7 @@ def shrink(
 
 
 def _with_scratch_joined(problem: Problem, buffers: Sequence[Buffer]) -> Problem:
-    """Each operator's scratch as one block. Micro is sure to fit the parts into a gap that holds the whole."""
+    """Each operator's scratch as one block. Micro will fit the parts into a gap that holds the whole."""
     sizes, heads = problem.sizes.copy(), dict[tuple[int, int | None], int]()
     for index, b in enumerate(buffers):
         if b.tensor is None and (head := heads.setdefault((b.subgraph, b.operator), index)) != index:

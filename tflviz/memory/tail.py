@@ -48,13 +48,11 @@ _STATE = {
         ("HARD_SWISH MIRROR_PAD", (20, 20)),
         ("BATCH_MATMUL", (16, 32)),
         ("LEAKY_RELU", (24, 24)),
-        ("CONCATENATION", (24, 40)),
+        ("CONCATENATION", (24, 80)),
         ("ABS DIV PRELU RELU RSQRT", (28, 28)),
-        ("LOG_SOFTMAX", (28, 40)),
         ("AVERAGE_POOL_2D DEQUANTIZE MAX_POOL_2D QUANTIZE", (32, 32)),
         ("EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL", (32, 32)),
-        ("CUMSUM MUL SVDF", (36, 36)),
-        ("ADD_N", (40, 40)),
+        ("MUL SVDF", (36, 36)),
         ("MEAN REDUCE_ALL REDUCE_MAX REDUCE_MIN SUM", (44, 44)),
         ("FULLY_CONNECTED", (48, 72)),
         ("SUB", (52, 52)),
@@ -199,6 +197,8 @@ def _kernel_buffers(node: Node, structs: Structs) -> Iterator[int]:
         yield from [4 * len(weights.scales)] * 2
     elif name == "SOFTMAX" and node.input().dtype == "int16":
         yield from [2 * 513] * 2  # tables of exp(x) and of 1 / (1 + x)
+    elif name in ("ADD_N", "CUMSUM", "LOG_SOFTMAX") and node.output().dtype == "int8":
+        yield 40
     elif name == "BATCH_MATMUL":
         if node.input().dtype.is_integer:
             yield 28
@@ -213,10 +213,11 @@ def _kernel_buffers(node: Node, structs: Structs) -> Iterator[int]:
 
 
 def _borrowed(step: Step, structs: Structs) -> int:
-    """The full descriptions of its tensors that an operator with weights holds while it prepares."""
-    if step.registration.weights is None:
-        return 0
-    return sum(_description(x.info, structs) for x in (*step.node.inputs, *step.node.outputs) if x)
+    """The full descriptions of its tensors that an operator holds while it prepares."""
+    node = step.node
+    held = [*node.inputs[: 4 if step.registration.weights is None else None], *node.outputs[:1]]
+    twice = node.name in ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV")  # a helper asks for them again
+    return sum(_description(x.info, structs) for x in held if x) * (1 + twice)
 
 
 def _description(tensor: TensorInfo, structs: Structs) -> int:

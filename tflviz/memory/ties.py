@@ -14,7 +14,7 @@ _SHORT = 16  # std::sort leaves runs this short to a final insertion sort
 
 
 def in_set_order(numbers: Iterable[int]) -> list[int]:
-    """The order in which a hash set yields these numbers. It grows whenever it is full, and files them again."""
+    """The order in which a hash set yields these numbers. When full, it grows and files them again."""
     waiting, held = list(dict.fromkeys(numbers)), list[int]()
     for count in _BUCKETS:
         buckets: dict[int, list[int]] = {}

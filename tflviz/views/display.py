@@ -15,6 +15,7 @@ VIEWS: dict[str, str] = {
     "Tensor": "details.tensor_view",
     "Trace": "details.trace_view",
     # Memory
+    "Plan": "arena.plan_view",
     # Analysis
     # Labs
 }

@@ -31,6 +31,7 @@ TABS = {
     "Quantization": "quantization_lab.QuantizationLab",
     "Overflow": "overflow_lab.OverflowLab",
     "Alignment": "alignment_lab.AlignmentLab",
+    "Memory": "arena.ArenaPanel",
     "Model": "explorer.summary_panel",
 }
 

@@ -1,0 +1,136 @@
+"""A plan in sentences and in a table, for the terminal and for captions."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from tflviz.core import InputError, printable
+
+from .buffers import NEVER, START, Buffer
+
+if TYPE_CHECKING:
+    from .result import Plan
+
+OVERLAP_WARNING = (
+    "Outputs overlap their inputs. That is safe only with Micro's reference kernels: with CMSIS-NN, "
+    "Xtensa, ESP-NN or other optimized kernels the results can be silently wrong."
+)
+_TITLES = {
+    "micro": "Micro's plan",
+    "litert": "LiteRT's plan",
+    "optimal": "The optimal plan",
+    "overlap": "The overlap plan",
+}
+
+
+def parse_size(size: str | int) -> int:
+    """Bytes from a number, or from text such as "64K", "1.5 MiB" or "0x8000". K is 1,024."""
+    text = str(size).strip().lower()
+    if re.fullmatch(r"0x[0-9a-f]{1,15}", text):
+        return int(text, 16)
+    digits = r"[0-9]{1,15}|[0-9]{1,3}(?:[,_][0-9]{3}){1,4}"
+    if found := re.fullmatch(rf"((?:{digits})(?:\.[0-9]{{1,9}})?) ?(?:([kmg])i?)?b?", text):
+        return int(float(re.sub("[,_]", "", found[1])) * 1024 ** " kmg".index(found[2] or " "))
+    raise InputError(
+        f"'{printable(str(size), 40)}' is not a size. Write bytes, or a size such as 64K or 1.5M."
+    )
+
+
+def title(plan: Plan) -> str:
+    if plan.carried:
+        return "The model's own plan"
+    return "The best plan found" if plan.planner == "optimal" and not plan.proved else _TITLES[plan.planner]
+
+
+def when(plan: Plan, moment: int) -> str:
+    """A moment, such as "operator 2 (CONV_2D)"."""
+    if moment <= START:
+        return "the start"
+    subgraph, operator, name, caller = plan.moments[moment]
+    if operator is None:
+        return f"operator {caller}'s call of subgraph {subgraph}"
+    inside = f" of subgraph {subgraph}" if subgraph != plan.subgraph else ""
+    return f"operator {operator} ({printable(name, 40)}){inside}"
+
+
+def summary(plan: Plan) -> str:
+    """The size, and what causes it."""
+    text = f"{title(plan)} takes {'' if plan.exact else 'about '}{plan.size:,} bytes"
+    if plan.bound is not None:
+        text += ", proved the smallest" if plan.proved else f", and none can take less than {plan.bound:,}"
+    size, moments = plan.peak
+    if not moments or not size:
+        return f"{text}."
+    others = f" and {len(moments) - 1:,} more" if len(moments) > 1 else ""
+    holes = f"; the other {plan.size - size:,} are holes" if plan.size > size else ""
+    return f"{text}. The peak is {size:,}, at {when(plan, moments[0])}{others}{holes}."
+
+
+def advice(plan: Plan) -> str:
+    """The recommended kTensorArenaSize; nothing for LiteRT, which sizes its arena itself."""
+    if plan.planner == "litert":
+        return ""
+    board, host = plan.estimate(32), plan.estimate(64)
+    return (
+        f"Estimate: use kTensorArenaSize = {board.recommended} on a 32-bit board, where Micro's own records "
+        f"add {board.tail:,} bytes; on a 64-bit host, {host.recommended} ({host.tail:,})."
+    )
+
+
+def verdict(plan: Plan, ram: int, bits: int = 32) -> str:
+    """Whether the whole arena fits."""
+    needed = plan.ram(bits)
+    need = f"the arena needs {'' if plan.planner == 'litert' and plan.exact else 'about '}{needed:,}"
+    if needed > ram:
+        return f"It does not fit in {ram:,} bytes of RAM: {need}, which is {needed - ram:,} too many."
+    return f"It fits in {ram:,} bytes of RAM: {need}, which leaves {ram - needed:,}."
+
+
+def notes(plan: Plan) -> list[str]:
+    """What else a reader must know, most serious first."""
+    lines = [f"The plan in the model is unsafe: {problem}." for problem in plan.problems[:3]]
+    lines += ["Shown here is what Micro would do without that plan."] * bool(plan.problems)
+    lines += [OVERLAP_WARNING] * plan.overlaps
+    if plan.carried and plan.planner != "micro":
+        lines.append("It stays as it is, because its custom operator may rely on these offsets.")
+    if plan.refusal:
+        lines.append(plan.refusal[0].upper() + plan.refusal[1:])
+    if plan.unknown:
+        more = f"; and {len(plan.unknown) - 3:,} more" if len(plan.unknown) > 3 else ""
+        lines.append(f"Not predicted: {'; '.join(plan.unknown[:3])}{more}.")
+    if plan.called:
+        size = sum(plan.called.values())
+        lines.append(f"The subgraphs that it calls have arenas of their own, about {size:,} bytes.")
+    return lines
+
+
+def fate(plan: Plan, buffer: Buffer) -> str:
+    """Where a buffer lies, how long it is needed, and what overwrites it."""
+    kind = f"The {buffer.role}" if buffer.role in ("input", "output") else f"Tensor {buffer.tensor}"
+    subject = f"The {buffer.label}" if buffer.tensor is None else f"{kind} '{printable(buffer.label, 32)}'"
+    subject += f" of subgraph {buffer.subgraph}" * (buffer.tensor is not None and buffer.subgraph > 0)
+    text = f"{subject} has {buffer.size:,} byte{'s' * (buffer.size != 1)} at offset {buffer.offset:,}"
+    if buffer.last == NEVER:
+        return f"{text}, though nothing uses it."
+    if (culprit := plan.overwriter(buffer)) is None:
+        return f"{text}, and nothing overwrites it."
+    written = "scratch" if culprit.tensor is None else f"tensor {culprit.tensor}"
+    text += f", until {when(plan, culprit.first)} overwrites it with {written}."
+    return text + " Write the input before every Invoke." * (buffer.role == "input")
+
+
+def table(plan: Plan, rows: int | None = 40) -> str:
+    """The buffers in order of time. Of more than `rows`, the largest."""
+    shown = sorted(sorted(plan.buffers, key=lambda b: -b.size)[:rows], key=lambda b: (b.first, b.offset))
+    lines = [f"{'offset':>11} {'bytes':>11} {'pad':>3}  {'operators':<11} {'tensor':>6}  name"]
+    for b in shown:
+        first, last = ("start" if at <= START else plan.moments[at].caller for at in (b.first, b.last))
+        life = "never" if b.last == NEVER else f"{first}" if first == last else f"{first}-{last}"
+        tensor = "" if b.tensor is None else f"{b.subgraph}:{b.tensor}" if b.subgraph else b.tensor
+        role = f" ({b.role})" if b.role not in ("activation", "scratch") else ""
+        place = f"{b.offset:>11,} {b.size:>11,} {b.padding:>3}"
+        lines.append(f"{place}  {life:<11} {tensor:>6}  {printable(b.label, 50)}{role}")
+    if len(shown) < len(plan.buffers):
+        lines.append(f"and {len(plan.buffers) - len(shown):,} buffers that are no larger")
+    return "\n".join(lines)

@@ -1,0 +1,265 @@
+"""The arena as offset against time: one box for each buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from tflviz.core import printable
+from tflviz.memory import NEVER, START, Buffer, Plan, words
+
+from . import svg
+from .chart import Chart, legend, ticks
+from .picture import WIDTH, Picture, beside, paragraph, stack
+
+MOST_BOXES = 200  # drawn one by one, with names and clicks
+MOST_SPECKS = 2000  # smaller ones, drawn as one shape
+COLOURS = {"input": "green", "output": "orange", "scratch": "purple", "unused": "grey", "guess": "grey"}
+_NAMES = {"activation": "other tensor", "unused": "never used", "guess": "size guessed", "variable": "state"}
+
+
+def plan_view(plan: Plan, ram: int | str | None = None) -> Picture:
+    """A plan with what it means. `ram`, such as "64K", adds Micro's tail and a line for the budget."""
+    budget = None if ram is None else words.parse_size(ram)
+    chart = ArenaChart(plan, budget=budget)
+    caption = words.summary(plan) + ("" if budget is None else f" {words.verdict(plan, budget)}")
+    return stack(chart.picture(), key_view([plan], budget), notes_view(plan), gap=6, caption=caption)
+
+
+def plans_view(plans: Sequence[Plan], ram: int | str | None = None) -> Picture:
+    """Plans side by side, on one scale."""
+    budget = None if ram is None else words.parse_size(ram)
+    top = max((_top(plan, plan.size, budget) for plan in plans), default=0)
+    charts = [
+        ArenaChart(plan, WIDTH / 2 - 8, 230, budget=budget, top=top, is_small=True).picture()
+        for plan in plans
+    ]
+    rows = [beside(*charts[row : row + 2], gap=16) for row in range(0, len(charts), 2)]
+    sizes = [
+        f"{words.title(plan)}: {'' if plan.exact else 'about '}{plan.size:,} bytes"
+        + ("" if budget is None else " (fits)" if plan.ram() <= budget else " (does not fit)")
+        for plan in plans
+    ]
+    notes = dict.fromkeys(
+        f"{words.title(plan)}: {note}" if note == words.OVERLAP_WARNING else note
+        for plan in plans
+        for note in words.notes(plan)
+    )
+    small_print = paragraph("\n".join(notes), "small") if notes else None
+    return stack(*rows, key_view(plans, budget), small_print, gap=6, caption=". ".join(sizes) + ".")
+
+
+def key_view(plans: Sequence[Plan], budget: int | None, more: Mapping[str, str] | None = None) -> Picture:
+    roles = {b.role for plan in plans for b in plan.buffers}
+    order = ["input", "activation", "output", "scratch", "variable", "unused", "guess"]
+    entries = {_NAMES.get(role, role): f"{COLOURS.get(role, 'blue')} soft" for role in order if role in roles}
+    if any(b.padding * 300 > plan.size for plan in plans for b in plan.buffers):
+        entries["padding"] = "grey half dim"
+    if budget is not None and any(plan.planner != "litert" for plan in plans):
+        entries["Micro's own records (estimate)"] = "grey wash hatched"
+    return legend(entries | {"peak": "ink dot"} | dict(more or {}))
+
+
+def notes_view(plan: Plan, *more: str) -> Picture | None:
+    lines = [line for line in [*words.notes(plan), words.advice(plan), *more] if line]
+    return paragraph("\n".join(lines), "small") if lines else None
+
+
+def all_moments(plan: Plan) -> range:
+    return range(NEVER if any(b.last == NEVER for b in plan.buffers) else START, len(plan.moments))
+
+
+def _top(plan: Plan, highest: int, budget: int | None) -> int:
+    """How high the axis must reach. A budget far above the arena would squash it, and is left out."""
+    if budget is None:
+        return highest
+    return max(plan.ram(), budget) if budget <= 3 * plan.ram() else plan.ram()
+
+
+class ArenaChart(Chart):
+    """Time runs across and offsets up. With `moments`, only those, on the scale that they need."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        width: float = WIDTH,
+        height: float = 300,
+        *,
+        budget: int | None = None,
+        moments: range | None = None,
+        top: int | None = None,
+        is_small: bool = False,
+    ) -> None:
+        self.plan, self.moments = plan, moments or all_moments(plan)
+        first, last = self.moments[0], self.moments[-1]
+        shown = {n: b for n, b in enumerate(plan.buffers) if self._in_sight(b)}
+        self.highest = max((b.end + b.padding for b in shown.values()), default=0)
+        top = max(top or _top(plan, self.highest, budget), 16)
+        super().__init__(
+            (first - 0.5, last + 0.5),
+            (0, top * (1.1 if is_small else 1.08)),  # room for the label of the top line
+            width,
+            height,
+            title=f"{words.title(plan)}: {plan.size:,} bytes" if is_small else "",
+            x_label="operator"
+            if all(m.subgraph == plan.subgraph for m in plan.moments)
+            else "operator, with its subgraphs",
+            y_label="" if is_small else "offset in bytes",
+            x_ticks=self._time_ticks(width),
+            y_ticks=[16 * tick for tick in ticks(0, top / 16, height / 60, whole=True)]
+            if top < 512
+            else ticks(0, top, height / 60),
+        )
+        self.column = self.x(1) - self.x(0)  #: The width of one moment, in pixels.
+        if not is_small:
+            self.band(
+                first - 0.5, last + 0.5, "invisible", key="time", cells=(1, len(self.moments)), drag=True
+            )
+        self._boxes(shown, clickable=not is_small)
+        self._peak()
+        self._lines(budget, is_small)
+
+    def _time_ticks(self, width: float) -> dict[int, str]:
+        """Operators of the planned subgraph, as many as have room."""
+        moments, room = self.moments, (width - 80) / len(self.moments)
+        own = {
+            m: self.plan.moments[m].caller
+            for m in moments
+            if m >= 0 and self.plan.moments[m].subgraph == self.plan.subgraph
+        }
+        stride = next(
+            (
+                n * 10**k
+                for k in range(6)
+                for n in (1, 2, 5)
+                if n * 10**k * room >= 14 + 7 * len(str(moments[-1]))
+            ),
+            1,
+        )
+        marks = {m: str(operator) for m, operator in own.items() if operator % stride == 0}
+        return marks | ({START: "start"} if START in moments and room >= 26 else {})
+
+    def corners(self, b: Buffer) -> tuple[float, float, float, float]:
+        """Left, top, width and height in pixels. No buffer is too small to see."""
+        gap = min(self.column / 10, 3)
+        left = max(self.x(b.first - 0.5) + gap, self.left)
+        right = min(self.x(b.last + 0.5) - gap, self.right)
+        height = max(self.y(b.offset) - self.y(b.end), 2)
+        return left, self.y(b.offset) - height, max(right - left, 1), height
+
+    def _boxes(self, shown: dict[int, Buffer], clickable: bool) -> None:
+        # Small ones last, so that they lie on top; the ends of the model are never among the specks.
+        ranked = sorted(shown, key=lambda n: (shown[n].role not in ("input", "output"), -shown[n].size))
+        most = MOST_BOXES if clickable else MOST_BOXES // 2
+        specks = dict.fromkeys(
+            "M{:.0f} {:.0f}h{:.0f}v{:.0f}h-{:.0f}z".format(*(box := self.corners(shown[n])), box[2])
+            for n in ranked[most : most + MOST_SPECKS]
+        )
+        if len(ranked) > most + MOST_SPECKS or self.column < 1:
+            self._skyline(list(shown.values()))
+        self.add(svg.path("".join(specks), "blue half"))
+        boxes = sorted(ranked[:most], key=lambda n: (-shown[n].size, shown[n].first))
+        for n in boxes:
+            b = shown[n]
+            left, top, width, height = self.corners(b)
+            if (ceiling := self.y(b.end + b.padding)) <= top - 1 and b.alias_of is None:
+                self.add(svg.rect(left, ceiling, width, top - ceiling, "grey half dim"))
+            key = f"buffer:{n}" if clickable else None
+            look = f"{COLOURS.get(b.role, 'blue')} {'soft' if width >= 3 else 'half'}"
+            self.add(
+                svg.rect(
+                    left, top, width, height, look, key=key, tooltip=self._tooltip(b) if clickable else None
+                )
+            )
+        self._names([shown[n] for n in boxes])
+
+    def _skyline(self, buffers: Sequence[Buffer]) -> None:
+        """How high the arena is filled, behind boxes too many or too thin to tell apart."""
+        heights = [0] * (int(self.right) + 1)
+        for b in buffers:
+            left, _, width, _ = self.corners(b)
+            for pixel in range(int(left), min(int(left + width) + 1, len(heights))):
+                heights[pixel] = max(heights[pixel], b.end)
+        steps = "".join(f"V{self.y(height):.0f}h1" for height in heights[int(self.left) :])
+        self.add(
+            svg.path(f"M{int(self.left)} {svg.px(self.bottom)}{steps}V{svg.px(self.bottom)}z", "blue wash")
+        )
+
+    def _names(self, buffers: Sequence[Buffer]) -> None:
+        """A name inside each box that has room, or else its tensor's index. No two names touch."""
+        texts = []
+        taken: list[tuple[float, float, float]] = []
+        for b in buffers:
+            left, top, width, height = self.corners(b)
+            if height < 11 or width < 12:
+                continue
+            role = b.role if b.role in ("input", "output", "scratch") else ""
+            choices = [
+                printable(b.label, 30) if b.tensor is not None else "",
+                role,
+                "" if b.tensor is None else str(b.tensor),
+            ]
+            name = next((each for each in choices if each and svg.text_width(each, "small") <= width - 3), "")
+            x, y, half = left + width / 2, top + height / 2, svg.text_width(name, "small") / 2
+            if name and not any(abs(x - at) < half + other and abs(y - row) < 11 for at, row, other in taken):
+                taken.append((x, y, half))
+                texts.append(svg.text(x, y, name, "small middle"))
+        self.annotate(_unclickable(texts))
+
+    def _tooltip(self, b: Buffer) -> str:
+        name = b.label if b.tensor is None else f"tensor {b.tensor} {b.label}"
+        padding = f" + {b.padding} of padding" if b.padding else ""
+        life = f"from {words.when(self.plan, b.first)} to {words.when(self.plan, b.last)}"
+        shared = "" if b.alias_of is None else f"\nin the place of tensor {b.alias_of}"
+        return f"{name}\n{b.size:,} bytes{padding} at offset {b.offset:,}\n{life}{shared}"
+
+    def _peak(self) -> None:
+        places = dict.fromkeys(
+            round(self.x(m) / 4) * 4 if self.column < 4 else self.x(m)
+            for m in self.plan.peak.moments
+            if m in self.moments
+        )
+        self.annotate(*(svg.circle(x, self.top - 3, 3, "ink") for x in places))
+
+    def _lines(self, budget: int | None, is_small: bool) -> None:
+        plan, first, last = self.plan, self.moments[0] - 0.5, self.moments[-1] + 0.5
+        if budget is None:
+            self.hline(plan.size, "" if is_small else f"{plan.size:,} bytes")
+            return
+        if plan.planner != "litert":
+            self.box(first, plan.size, last, plan.ram(), "grey wash hatched")
+        self.hline(plan.size)
+        fits = plan.ram() <= budget
+        self.hline(
+            budget,
+            f"RAM {budget:,}: {'fits' if fits else 'does not fit'}",
+            f"{'ink' if fits else 'red'} thick",
+        )
+
+    def mark_operator(self, operator: int) -> None:
+        """Shade the operator that has just run, with the subgraphs that it calls."""
+        own = [m for m in self.moments if m >= 0 and self.plan.moments[m].caller == operator] or [START]
+        left, right = self.x(own[0] - 0.5), self.x(own[-1] + 0.5)
+        shade = svg.rect(left, self.top, max(right - left, 2), self.bottom - self.top, "ink", opacity=0.09)
+        self.add(_unclickable([shade]))
+
+    def mark_buffer(self, b: Buffer) -> None:
+        """Outline a buffer, follow its stale bytes with dashes, and hatch the place where they are lost."""
+        culprit = self.plan.overwriter(b)
+        stale = b._replace(first=b.last + 1, last=culprit.first - 1 if culprit else self.moments[-1])
+        outlines = [(b, "ink outline thick"), (stale, "muted outline dashed")]
+        marks = [svg.rect(*self.corners(box), look) for box, look in outlines if self._in_sight(box)]
+        if culprit and culprit.first in self.moments:
+            start, stop = max(b.offset, culprit.offset), min(b.end, culprit.end)
+            lost = self.corners(culprit._replace(offset=start, size=stop - start, last=culprit.first))
+            marks += [svg.rect(*lost, "red outline thick"), svg.hatch(*lost, "red dim", 5)]
+        self.add(_unclickable(marks))
+
+    def _in_sight(self, b: Buffer) -> bool:
+        return max(b.first, self.moments[0]) <= min(b.last, self.moments[-1])
+
+
+def _unclickable(elements: Sequence[svg.Element]) -> svg.Element:
+    """Marks that let clicks through to the boxes under them."""
+    made = svg.group(elements)
+    made.set("pointer-events", "none")
+    return made

@@ -147,3 +147,12 @@ def test_what_micro_gets_wrong_is_refused(name, grid, options, inputs, right):
     assert real_run("micro", model, *inputs)[2] != right
     with pytest.raises(tflviz.Error, match=name):
         tflviz.run(model, *inputs, runtime="micro")
+
+
+@pytest.mark.parametrize(("name", "count"), [("ADD", 2), ("QUANTIZE", 1)])
+def test_tensors_of_several_blocks(name, count):
+    shape = [3, 100_003]
+    model = single(
+        name, [(shape, "int16", Quantization(0.013))] * count, (shape, "int16", Quantization(0.02))
+    )
+    assert len(assert_matches(model, *random_inputs(np.random.default_rng(0), model))) == 2

@@ -24,6 +24,7 @@ from .fixed_math import leading_zeros, reciprocal
 from .reductions import one_axis
 from .registry import kernel
 from .stages import activation_range, centre, clamp
+from .tables import rounded_once
 
 _elementwise = partial(kernel, pattern="elementwise")
 
@@ -138,18 +139,14 @@ def power(op: Node) -> Prepared:
             raise RefusedError("an integer has no negative power. Cast it to float32 first")
         return np.asarray(a**b)
 
-    return binary(op, _in_float64(np.power) if op.input().dtype.is_float else integer_power)
+    return binary(op, rounded_once(np.power) if op.input().dtype.is_float else integer_power)
 
 
 @_elementwise("ATAN2", litert="float32 float16 float64")
 def angle(op: Node) -> Prepared:
     """The angle of the point (b, a)."""
     op.require(op.input(0).shape == op.input(1).shape, "its inputs must have one shape")
-    return binary(op, _in_float64(np.arctan2))
-
-
-def _in_float64(function: np.ufunc) -> Callable[[Array, Array], Array]:
-    return lambda a, b: function(a, b, dtype=np.float64).astype(a.dtype)
+    return binary(op, rounded_once(np.arctan2))
 
 
 def _add_n_scratch(op: Node) -> list[int]:

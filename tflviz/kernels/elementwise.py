@@ -23,6 +23,7 @@ from .stages import clamp, tabulated
 
 #: The types whose integers are codes for real numbers.
 QUANTIZED = (DataType.INT8, DataType.UINT8, DataType.INT16)
+BLOCK = 1 << 16
 
 
 class Rescaler:
@@ -61,7 +62,8 @@ class Requantizer:
 def unary(op: Node, function: Callable[[Array], Array], stages: Any = None) -> Prepared:
     """An operator that applies `function` to each element of its one input."""
     require_inputs(op, 1)
-    return Prepared([op.input().shape], tabulated(function, op.input().dtype), batched=True, stages=stages)
+    compute = _in_blocks(tabulated(function, op.input().dtype))
+    return Prepared([op.input().shape], compute, batched=True, stages=stages)
 
 
 def binary(op: Node, function: Callable[[Array, Array], Array], stages: Any = None) -> Prepared:
@@ -69,7 +71,7 @@ def binary(op: Node, function: Callable[[Array, Array], Array], stages: Any = No
     require_inputs(op, 2)
     a, b = op.input(0), op.input(1)
     op.require(a.dtype == b.dtype, f"its inputs must have one type, but they are {a} and {b}")
-    return broadcasting(op, function, stages)
+    return broadcasting(op, _in_blocks(function), stages)
 
 
 def broadcasting(op: Node, function: Callable[..., Array], stages: Any = None) -> Prepared:
@@ -87,6 +89,19 @@ def broadcasting(op: Node, function: Callable[..., Array], stages: Any = None) -
         return function(*[x[axes] for x, axes in zip(arrays, new_axes, strict=True)])
 
     return Prepared([shape], lined_up, reads, batched=True, stages=stages)
+
+
+def _in_blocks(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Work through large arrays a block at a time, since 64-bit temporaries are many times their size."""
+
+    def compute(first: Array, *others: Array) -> Array:
+        if first.size <= 4 * BLOCK or any(x.shape != first.shape for x in others):
+            return function(first, *others)
+        flat = [x.reshape(-1) for x in (first, *others)]
+        blocks = [function(*[x[at : at + BLOCK] for x in flat]) for at in range(0, first.size, BLOCK)]
+        return np.concatenate(blocks).reshape(first.shape)
+
+    return compute
 
 
 def tabulated_pairs(function: Callable[[Array, Array], Array], dtype: DataType) -> Callable[..., Array]:

@@ -10,6 +10,7 @@ from .contract import Node, Operand, Prepared
 from .elementwise import Requantizer, require_inputs, require_symmetric, scale_or_zero, unary
 from .registry import kernel
 from .stages import centre, clamp
+from .tables import Curve
 
 
 class FloatToCodes:
@@ -60,8 +61,7 @@ def quantize(op: Node) -> Prepared:
     """round(real / scale) + zero point, from floats or from other codes."""
     x, y = op.input(), op.output()
     if x.dtype == "float32":
-        op.require(not (y.quantization and y.quantization.per_channel), f"{y} needs one scale", "micro")
-        return unary(op, from_floats := FloatToCodes(y), from_floats)
+        return _channel_aware(op, y, from_floats := FloatToCodes(y), from_floats)
     if x.dtype == y.dtype:
         require_symmetric(op, x, y, on="litert")
     return unary(op, stages := CodesToCodes(op), stages)
@@ -80,12 +80,18 @@ def dequantize(op: Node) -> Prepared:
     if x.dtype == "float16":
         return unary(op, lambda halves: halves.astype(np.float32))
     require_symmetric(op, x, on="litert")
-    require_inputs(op, 1)
     quantization = _behind_sample_axis(x)
-    if not quantization.per_channel:
-        return unary(op, quantization.dequantize)
-    op.require(op.runtime == "litert" and x.dtype != "int16", f"{x} needs one scale, not one per channel")
-    return Prepared([x.shape], quantization.dequantize, batched=True)
+    op.require(not (quantization.per_channel and x.dtype == "int16"), f"{x} needs one scale")
+    return _channel_aware(op, x, quantization.dequantize)
+
+
+def _channel_aware(op: Node, codes: Operand, function: Curve, stages: FloatToCodes | None = None) -> Prepared:
+    """With a scale per channel an element's place matters, so `function` must see the whole tensor."""
+    if not (codes.quantization and codes.quantization.per_channel):
+        return unary(op, function, stages)
+    require_inputs(op, 1)
+    op.require(op.runtime == "litert", f"{codes} needs one scale, not one per channel")
+    return Prepared([op.input().shape], function, batched=True, stages=stages)
 
 
 def _behind_sample_axis(operand: Operand) -> Quantization:

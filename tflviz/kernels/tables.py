@@ -23,11 +23,11 @@ _RAISED = (
 )
 
 
-def rounded_once(function: Curve) -> Curve:
+def rounded_once(function: Callable[..., Array]) -> Callable[..., Array]:
     """Work in float64 and round once, as the C library does. NumPy's float32 exp is often one bit off."""
 
-    def rounded(x: Array) -> Array:
-        exact = function(x.astype(np.float64))
+    def rounded(x: Array, *others: Array) -> Array:
+        exact = function(x.astype(np.float64), *others)
         return np.asarray(exact.astype(np.float32) if x.dtype == np.float16 else exact, x.dtype)
 
     return rounded

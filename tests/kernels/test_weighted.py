@@ -227,3 +227,10 @@ def test_positions_and_filters_give_the_accumulator(name):
             == accumulators.reshape(layer.shape)[index]
         )
         np.testing.assert_array_equal(layer.requantize(accumulators).reshape(layer.shape), trace.outputs[0])
+
+
+def test_a_float_sum_that_overflows_stops_at_the_largest_float():
+    b = Builder()
+    weights, bias = b.constant(np.full((1, 1, 1, 2), 3e38, np.float32)), b.constant([0.0])
+    model = b.build(b.op("CONV_2D", [b.input([1, 1, 2, 2]), weights, bias], [1, 1, 2, 1]))
+    assert_matches(model, np.float32([[[[1, 1], [-1, -1]]]]))

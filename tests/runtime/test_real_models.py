@@ -11,6 +11,9 @@ from tflviz import samples
 
 # Models that a runtime runs and we refuse, with a word from the reason.
 NOT_RUN = {
+    # The mask makes the softmax's scale 7e33. Its multiplier overflows, and all weights come out equal.
+    ("causal_attention_16x8", "litert"): "overflows",
+    ("causal_attention_16x8", "micro"): "overflows",
     ("gru_while_float32", "micro"): "cannot resize",
     ("rnn_bidirectional_float32", "micro"): "cannot resize",
     ("litert_einsum_16x8", "litert"): "only zeros",

@@ -34,7 +34,8 @@ from .names import (
 )
 from .output import printable, write_atomically
 from .quantization import Quantization
-from .rescale import ROUNDING_RULES, FoldedRescale, multiply_by_quantized, multiply_step, rescale
+from .rescale import ROUNDING_RULES, multiply_by_quantized, multiply_step, rescale
+from .rescale_folded import FoldedRescale, double_rounding
 from .shapes import RuntimeShape, Shape, Window, broadcast_shapes
 from .sizes import (
     DEFAULT_TENSOR_ALIGNMENT,
@@ -97,6 +98,7 @@ __all__ = [
     "common_type",
     "decode",
     "divide_toward_zero",
+    "double_rounding",
     "encode",
     "equal_arrays",
     "high_multiply",

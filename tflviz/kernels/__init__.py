@@ -1,37 +1,5 @@
 """The operators, one file per family, and what prepares a model to run them. Start with `contract.py`."""
 
-from . import (  # noqa: F401 (importing a family registers its operators)
-    activations,
-    arithmetic,
-    batch_matmul,
-    binary_math,
-    blocks,
-    control,
-    convolution,
-    convolution_3d,
-    detection,
-    fourier,
-    fully_connected,
-    gather,
-    generate,
-    join,
-    logic,
-    lstm,
-    normalization,
-    pad,
-    pooling,
-    quantize,
-    rearrange,
-    recurrent,
-    reductions,
-    reshape,
-    resize,
-    sigmoids,
-    slicing,
-    softmax,
-    svdf,
-    unary_math,
-)
 from .builtin_data import builtin_data_size
 from .choices import CHOICES, RUNTIME_NAMES, Choices, choices_of
 from .contract import Node, Operand, Prepared, SamplesDiffer, State, shared

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from tflviz.core import Array, RefusedError, Shape, bytes_required, printable
+from tflviz.core import Array, DataType, RefusedError, Shape, bytes_required, printable
 from tflviz.model import Operator, TensorInfo
 
 from .choices import Choices
@@ -80,6 +80,14 @@ class Operand:
         if point and self.dtype.is_integer and abs(point) > min(1 << self.dtype.bits, 1 << 31):
             raise RefusedError(f"{self} has the zero point {point}, far outside its type")
         return point
+
+    def retyped(self, dtype: DataType) -> Operand:
+        """This tensor, as if the file gave it another type."""
+        return (
+            self
+            if dtype is self.dtype
+            else Operand(TensorInfo(**vars(self.info) | {"dtype": dtype}), self.shape)
+        )
 
     def __repr__(self) -> str:
         return f"tensor {self.info.index} '{printable(self.info.name, 40)}' ({self.dtype} {list(self.shape)})"

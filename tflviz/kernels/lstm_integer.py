@@ -11,12 +11,12 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from tflviz.core import Array, multiply_by_quantized, rescale, rounding_shift, wrap
+from tflviz.core import Array, double_rounding, multiply_by_quantized, rescale, rounding_shift, wrap
 
 from . import fixed_math
 from .contract import Node, Operand
 from .lstm_cell import CANDIDATE, Cell, Tensors
-from .products import double_rounding, rescaler
+from .products import rescaler
 from .tables import logistic_int16, power_of_two, tanh_int16
 
 GATE_SCALE = 2.0**-12

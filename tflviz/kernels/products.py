@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tflviz.core import Array, quantize_multiplier, rescale, wrap
+from tflviz.core import Array, double_rounding, quantize_multiplier, rescale
 
 from .contract import Node, Operand
 from .hybrid import quantize_rows, require_symmetric_weights
@@ -62,24 +62,4 @@ def rescaler(ratio: ArrayLike, rule: str, wide: bool = False) -> Callable[[Array
     if rule == "double" and not wide:
         return double_rounding(*quantize_multiplier(ratio))
     rule = "wide" if rule == "double" else rule
-    return lambda sums: wrap(rescale(sums, ratio, rule), 32)  # the runtimes' result is an int32
-
-
-def double_rounding(multiplier: ArrayLike, shift: ArrayLike) -> Callable[[Array], Array]:
-    """`multiply_by_quantized` with its constants worked out ahead, so that both roundings share one shift."""
-    left, right = np.maximum(shift, 0, dtype=np.int64), np.maximum(np.negative(shift), 0, dtype=np.int64)
-    factor, bits, grows = np.asarray(multiplier, np.int64), np.asarray(right + 31), left.any()
-    halves = np.asarray(2**30 + ((1 << right) >> 1 << 31))
-    # The second rounding takes 1 from negative values. Their high bits are all set, so `&` makes it -2**31.
-    signs = np.where(right > 0, np.int64(-(2**31)), 0)
-
-    def multiply(sums: Array) -> Array:
-        if grows:
-            sums = (sums << left).astype(np.int32).astype(np.int64)
-        values: Array = sums * factor
-        values += halves
-        values += sums & signs
-        values >>= bits
-        return values
-
-    return multiply
+    return lambda sums: rescale(sums, ratio, rule)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import import_module
 from itertools import product
 from typing import NamedTuple
 
@@ -69,7 +70,40 @@ class Registration(NamedTuple):
         raise RefusedError(f"it does not take {describe_form(form)}; it takes {', '.join(accepted)}")
 
 
-REGISTRY: dict[tuple[str, str | None], Registration] = {}
+Key = tuple[str, str | None]  #: A builtin name and None, or "CUSTOM" and a custom name.
+
+#: The files that register operators, commonest first.
+FAMILIES = """
+    fully_connected convolution reshape pooling softmax arithmetic quantize pad reductions rearrange
+    join sigmoids activations slicing batch_matmul binary_math blocks control convolution_3d detection
+    fourier gather generate logic lstm normalization recurrent resize svdf unary_math
+"""
+
+
+class Registry(Mapping[Key, Registration]):
+    """Every registration. Families are imported until the one asked for turns up, so starting is quick."""
+
+    def __init__(self) -> None:
+        self.registered: dict[Key, Registration] = {}
+
+    def _import_until(self, key: Key | None) -> dict[Key, Registration]:
+        for family in FAMILIES.split():
+            if key in self.registered:
+                break
+            import_module(f"{__package__}.{family}")
+        return self.registered
+
+    def __getitem__(self, key: Key) -> Registration:
+        return self.registered.get(key) or self._import_until(key)[key]
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._import_until(None))
+
+    def __len__(self) -> int:
+        return len(self._import_until(None))
+
+
+REGISTRY = Registry()
 
 
 def kernel(
@@ -91,7 +125,7 @@ def kernel(
     def register(function: Kernel) -> Kernel:
         key = ("CUSTOM", name) if custom else (name, None)
         forms = _expand(micro), _expand(litert), _expand(missing)
-        REGISTRY[key] = Registration(
+        REGISTRY.registered[key] = Registration(
             *key, function, *forms, typed_by, weights, scratch, pattern, in_place, overlap
         )
         return function

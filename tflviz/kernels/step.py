@@ -15,6 +15,9 @@ from .registry import resolve
 # What NumPy raises on operands that no kernel thought to refuse, as in a damaged file.
 FAILURES = (Error, ArithmeticError, LookupError, MemoryError, TypeError, ValueError)
 
+# LiteRT gives the output of these its input's type, whatever the file says.
+RETYPING = ("ADD", "SUB", "DIV")
+
 
 class Step:
     """An operator that is `prepared`, or has an `error`, or else is late: only running tells its shapes."""
@@ -37,6 +40,8 @@ class Step:
 
     def _prepare(self) -> None:
         node = self.node
+        if node.runtime == "litert" and self.operator.builtin in RETYPING and len(node.outputs) == 1:
+            node.outputs = [node.output().retyped(node.input().dtype)]
         self.registration.check_types(node)
         if not all(x.settled for x in node.inputs if x):
             return

@@ -116,7 +116,7 @@ class Weighted:
         return lambda sums: self.requantize(self.accumulate(sums)).reshape(sums.shape)
 
     def _activate(self, values: Array) -> Array:
-        return values if self.bounds[0] == -np.inf else values.clip(*self.bounds, out=values)
+        return np.asarray(values.clip(*self._float_bounds, out=values))
 
     def _run_hybrid(self, items: Array) -> Array:
         codes, scales = quantize_rows(items.reshape(len(items), -1), self.asymmetric)
@@ -174,6 +174,11 @@ class Weighted:
         """Per channel, how many output steps one step of the accumulator is worth."""
         precision: Any = np.float32 if self.rule == "xnnpack" else np.float64
         return np.asarray(self.x.scale * self.weight_scales.astype(precision) / self.y.scale)
+
+    @cached_property
+    def _float_bounds(self) -> tuple[Any, ...]:
+        """Even with no activation, the runtimes clamp infinity to the largest float."""
+        return tuple(np.nan_to_num(np.array(self.bounds, np.float32)))
 
     @cached_property
     def _band_rows(self) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from tflviz.kernels import CHOICES, RUNTIME_NAMES, Graph, Program, Step, prepare
 from tflviz.model import Model
 
 from .session import Session, Values
+
+if TYPE_CHECKING:
+    from tflviz.analysis.difference import Difference
+    from tflviz.analysis.explanation import Explanation
 
 
 class Trace(Displayed):
@@ -68,7 +72,7 @@ class Trace(Displayed):
 
     def real(self, key: int | str) -> Array:
         """A tensor as the real numbers that it stands for."""
-        info = self.model.tensors[self.model.subgraphs[0].find(key)]
+        info = self.graph.tensors[self.model.subgraphs[0].find(key)]
         if info.quantization and info.dtype.is_integer:
             return info.quantization.dequantize(self[key])
         return as_numbers(self[key], info.dtype)
@@ -113,6 +117,25 @@ class Trace(Displayed):
         reads = [arrays[position] if position < len(arrays) else None for position in step.prepared.reads]
         with np.errstate(all="ignore"):
             return [y[0, ...].copy() for y in step.run([x if x is None else x[None] for x in reads], session)]
+
+    def explain(self, op: int, index: Any = None, output: int = 0) -> Explanation:
+        """How operator `op` computed one element: what it read, each step, and the result.
+
+        `index` is a tuple, or one number that counts in memory order. `output` picks among several outputs.
+        """
+        from tflviz.analysis.working import explain
+
+        return explain(self, op, index, output)
+
+    def first_difference(self, other: Any) -> Difference | None:
+        """The first element in which another run differs from this one, with the likely cause; or None.
+
+        `other` is a `Trace`, an interpreter that has run, {tensor index or name: values}, an .npz file,
+        pasted text, or just the outputs. Floats count as different only beyond rounding error.
+        """
+        from tflviz.analysis.difference import first_difference
+
+        return first_difference(self, other)
 
     def __str__(self) -> str:
         lines = [f"{printable(self.model.name, 60)} on {self.label}: {len(self.graph.steps)} operators"]

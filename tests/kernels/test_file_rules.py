@@ -1,6 +1,5 @@
 """What a runtime demands of a file as a whole."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +45,10 @@ def test_compressed_weights_are_refused():
 
 def test_every_file_that_registers_an_operator_is_a_family():
     files = Path(registry.__file__).parent.glob("*.py")
-    registering = {
-        path.stem for path in files if re.search(r"^(?!def ).*\bkernel\(", path.read_text("utf-8"), re.MULTILINE)
-    }
+    registering = {path.stem for path in files if "from .registry import kernel" in path.read_text("utf-8")}
     assert registering == set(registry.FAMILIES.split())
+
+
+def test_an_accelerators_scratch_inputs_are_not_called_damage(corpus):
+    with pytest.raises(tflviz.Error, match=r"ethos-u.*accelerator"):
+        tflviz.run(corpus / "person_detect_vela.tflite", np.zeros((96, 96), np.int8))

@@ -51,7 +51,7 @@ class Graph:
         ]
 
     def _add(self, step: Step) -> None:
-        if problem := self._wiring_problem(step):
+        if not step.error and (problem := self._wiring_problem(step)):
             step.prepared, step.error, step.reason = None, step.named(ModelError(problem)), problem
         if step.prepared:
             self.nbytes += step.nbytes

@@ -127,3 +127,9 @@ def run_code(code, names=()):
     namespace = {"tflviz": tflviz, "np": np, **dict(names)}
     exec(compile(ast.Module(statements, []), "<picture>", "exec"), namespace)
     return eval(compile(ast.Expression(last.value), "<picture>", "eval"), namespace)
+
+
+def words(widget):
+    """Each line of text in the picture, in the order of drawing."""
+    drawing = ElementTree.fromstring(widget.picture.saying("", "").to_svg())
+    return ["".join(text.itertext()) for text in drawing.iterfind(".//{*}text")]

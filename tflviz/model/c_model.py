@@ -10,8 +10,8 @@ from .schema import IDENTIFIER
 _BYTES_PER_LINE = 12
 
 
-def from_c(source: str, array: str | int | None = None) -> tuple[bytes, str]:
-    """The bytes of the model in some C source, and the name of its array. `array` chooses among several."""
+def from_c(source: str, array: str | int | None = None) -> tuple[bytes, str, str]:
+    """The bytes of the model in some C source, and its array's name and declaration."""
     arrays = c_arrays(source)
     models = [found for found in arrays if found.starts(8)[4:] == IDENTIFIER]
     try:
@@ -25,7 +25,7 @@ def from_c(source: str, array: str | int | None = None) -> tuple[bytes, str]:
         names = printable(", ".join(found.name or "(no name)" for found in models), 300)
         problem = f"there are {len(chosen)} models here" if chosen else f"no model here is {array!r}"
         raise ModelError(f"{problem}. Choose one of {names} with `array=`, by name or by position from 0.")
-    return contents.pop(), chosen[0].name
+    return contents.pop(), chosen[0].name, chosen[0].declaration
 
 
 def _why_no_model(source: str, arrays: list[CArray]) -> str:

@@ -33,6 +33,7 @@ class CArray(NamedTuple):
     body: str | bytes  #: The text between the braces, or the bytes of a string literal.
     is_closed: bool
     lengths: dict[str, int]  #: What the source says about the number of elements, by where it says so.
+    declaration: str  #: What stands before the values, without comments.
 
     def numbers(self) -> Array:
         """The elements, flat: int64 if all are written as integers, otherwise float64."""
@@ -201,7 +202,7 @@ def _array(
         if stem and stem[:end] in lengths_by_stem:
             lengths.update([lengths_by_stem[stem[:end]]])
             break
-    return CArray(name, " ".join(re.findall(_TYPE, plain)), body, is_closed, lengths)
+    return CArray(name, " ".join(re.findall(_TYPE, plain)), body, is_closed, lengths, declaration.strip())
 
 
 def _lengths_by_stem(constants: dict[str, str]) -> dict[str, tuple[str, int]]:

@@ -30,6 +30,7 @@ class Model(Frozen, Displayed):
 
     name: str
     data: memoryview  #: The file as it was read.
+    declaration: str  #: Of the C array that held it, such as "const unsigned char model[] ="; else "".
     description: str
     subgraphs: tuple[Subgraph, ...]
     signatures: tuple[Signature, ...]
@@ -43,12 +44,13 @@ class Model(Frozen, Displayed):
     _reader: Reader
     _metadata: dict[str, memoryview]
 
-    def __init__(self, data: bytes, name: str = "model") -> None:
+    def __init__(self, data: bytes, name: str = "model", declaration: str = "") -> None:
         reader = Reader(memoryview(data))
         parsed = Parser(reader)
         main = parsed.subgraphs[0]
         super().__init__(
             name=name,
+            declaration=declaration,
             data=reader.data,
             description=text(reader.root["description"]),
             subgraphs=parsed.subgraphs,
@@ -180,7 +182,7 @@ class Model(Frozen, Displayed):
         return write(root)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self._bytes, self.name)
+        return Model, (self._bytes, self.name, self.declaration)
 
     def __repr__(self) -> str:
         from .summary import summarize

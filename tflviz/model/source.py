@@ -29,8 +29,8 @@ def load(source: ModelSource, array: str | int | None = None, *, name: str | Non
     try:
         content = _read_path(path) if path and is_path else _read(source)
         limits.check("file_bytes", len(content), _SIZE)
-        data, array_name = _unwrap(content, array)
-        return Model(data, name or (path.stem if path else array_name) or "model")
+        data, array_name, declaration = _unwrap(content, array)
+        return Model(data, name or (path.stem if path else array_name) or "model", declaration)
     except ModelError as error:
         raise ModelError(f"{printable(str(path), 200)}: {error}" if path else str(error)) from None
 
@@ -93,10 +93,10 @@ def _read(source: Any) -> str | bytes:
     return "".join(chunks) if chunks and isinstance(chunks[0], str) else b"".join(chunks)
 
 
-def _unwrap(content: str | bytes, array: str | int | None) -> tuple[bytes, str]:
-    """The model's own bytes, and the name of the C array that held them if one did."""
+def _unwrap(content: str | bytes, array: str | int | None) -> tuple[bytes, str, str]:
+    """The model's own bytes, and the name and declaration of the C array that held them if one did."""
     if isinstance(content, bytes) and content[4:8] == IDENTIFIER:
-        return content, ""
+        return content, "", ""
     _refuse_other_kinds(content)
     if len(content) < 8:
         raise ModelError(f"this file is cut short: {len(content)} bytes cannot be a model. Copy it again.")

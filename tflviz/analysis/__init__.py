@@ -1,8 +1,50 @@
 """Questions about models, runs and numbers. Each answer is plain data that prints well."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from .alignment import Packing
 from .calibration import Grid, by_channel, calibrate, sqnr_db
+from .difference import Difference
+from .explanation import Explanation
 from .float_fields import float_fields
 from .headroom import Headroom
+from .mistakes import Mistake, find_mistake, usual_mistakes
 
-__all__ = ["Grid", "Headroom", "Packing", "by_channel", "calibrate", "float_fields", "sqnr_db"]
+if TYPE_CHECKING:
+    from .deployment import check
+    from .resizing import resize
+
+# Loaded on first use, so that each question pays only for its own code.
+_LAZY = {
+    "check": "deployment",
+    "resize": "resizing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY:
+        return getattr(import_module(f".{_LAZY[name]}", __name__), name)
+    raise AttributeError(f"module 'tflviz.analysis' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})
+
+
+__all__ = [
+    "Difference",
+    "Explanation",
+    "Grid",
+    "Headroom",
+    "Mistake",
+    "Packing",
+    "by_channel",
+    "calibrate",
+    "check",
+    "find_mistake",
+    "float_fields",
+    "resize",
+    "sqnr_db",
+    "usual_mistakes",
+]

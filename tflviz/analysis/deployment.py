@@ -1,0 +1,172 @@
+"""What will go wrong when a model is deployed, found without running it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tflviz.core import Displayed, printable
+from tflviz.kernels import CHOICES, RUNTIME_NAMES, Graph, Program, Step, prepare
+from tflviz.model import Model, ModelSource, load
+
+from . import model_rules
+from .findings import Finding, as_table, as_text, grouped, sentence, tally
+from .hazards import hazards
+from .operator_lists import resolver_code
+from .refusals import refusals
+
+
+class Layer(NamedTuple):
+    """What one run of an operator costs."""
+
+    operator: int
+    name: str
+    macs: int | None  #: Multiply-accumulates; None if they cannot be told without running.
+    weight_bytes: int  #: Its constants, which stay in flash. One that is shared counts at its first reader.
+    input_bytes: int  #: Its other inputs.
+    output_bytes: int
+    subgraph: int = 0
+
+
+class Verdict(Displayed):
+    """What `check` returns: its findings, the most serious first. Iterate over it, or print it."""
+
+    def __init__(
+        self, model: Model, target: str, findings: Sequence[Finding], layers: Sequence[Layer]
+    ) -> None:
+        self.model, self.target, self.findings, self.layers = model, target, tuple(findings), tuple(layers)
+        self.errors = [finding for finding in findings if finding.severity == "error"]
+        self.warnings = [finding for finding in findings if finding.severity == "warning"]
+        self.notes = [finding for finding in findings if finding.severity == "note"]
+        self.ok = not self.errors  #: Whether there is no error.
+        self.resolver = resolver_code(model)  #: C++ that registers the model's operators with Micro.
+        self.macs = sum(layer.macs or 0 for layer in layers)  #: A loop's body counts once.
+        self.uncounted = sum(layer.macs is None for layer in layers)  #: Layers that `macs` leaves out.
+        self.weight_bytes = sum(layer.weight_bytes for layer in layers)
+
+    def __iter__(self) -> Iterator[Finding]:
+        return iter(self.findings)
+
+    def __len__(self) -> int:
+        return len(self.findings)
+
+    def __getitem__(self, index: int) -> Finding:
+        return self.findings[index]
+
+    def __bool__(self) -> bool:
+        """As `ok`, so that `assert tflviz.check(model)` means what it seems to."""
+        return self.ok
+
+    @property
+    def summary(self) -> str:
+        who = RUNTIME_NAMES[self.target]
+        if not self.ok:
+            verdict = f"does not run correctly on {who}"
+        elif any(finding.kind == "unchecked" for finding in self):
+            verdict = f"runs on {who}, as far as tflviz can check it"
+        else:
+            verdict = f"runs on {who}"
+        return f"{printable(self.model.name, 60)} {verdict}: {tally(self) or 'nothing to report'}."
+
+    @property
+    def cost(self) -> str:
+        return (
+            f"{'At least ' * bool(self.uncounted)}{self.macs:,} multiply-accumulates (MACs) and "
+            f"{self.weight_bytes:,} bytes of constants, in a file of {self.model.nbytes:,} bytes."
+        )
+
+    def table(self) -> str:
+        """The layers as text."""
+        rows = [
+            [
+                f"{layer.subgraph}:{layer.operator}".removeprefix("0:"),
+                printable(layer.name, 40),
+                *("?" if amount is None else f"{amount:,}" for amount in layer[2:6]),
+            ]
+            for layer in self.layers
+        ]
+        return as_table([["op", "name", "MACs", "constant bytes", "bytes in", "bytes out"], *rows], "><>>>>")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The verdict as data for JSON."""
+        names = "target", "ok", "summary", "resolver", "macs", "uncounted", "weight_bytes"
+        return (
+            {"model": self.model.name}
+            | {name: getattr(self, name) for name in names}
+            | {
+                "findings": [finding.to_dict() for finding in self],
+                "layers": [layer._asdict() for layer in self.layers],
+            }
+        )
+
+    def __repr__(self) -> str:
+        resolver = [self.resolver.rstrip()] * (self.target == "micro")
+        return "\n\n".join([self.summary, *as_text(self), self.cost, *resolver])
+
+
+def check(model: ModelSource, target: str = "micro") -> Verdict:
+    """Say what will go wrong on the target, and what to do about it. Nothing is run.
+
+    Args:
+        model: A `Model`, or anything that `load` takes.
+        target: "micro" for TensorFlow Lite Micro on a 32-bit board, or "litert" for a PC or a phone.
+    """
+    model = load(model)
+    graphs = _every_graph(prepare(model, target))
+    steps = [step for graph in graphs for step in graph.steps]
+    with np.errstate(all="ignore"):  # a damaged file's scales may be anything
+        findings = [
+            *(finding for step in steps for finding in refusals(step)),
+            *(finding for graph in graphs for finding in _unwritten_outputs(graph)),
+            *model_rules.findings(model, target, graphs),
+            *hazards(steps),
+        ]
+    return Verdict(model, target, grouped(findings), list(_layers(model, target, graphs)))
+
+
+def _every_graph(program: Program) -> list[Graph]:
+    """Each subgraph once, with the shapes that it is called with. Runtimes resolve uncalled ones too."""
+    graphs: dict[int, Graph] = {}
+    for subgraph in program.subgraphs:
+        for graph in () if subgraph.index in graphs else program.graph(subgraph.index).walk():
+            if graph.errors or graph.subgraph.index not in graphs:
+                graphs[graph.subgraph.index] = graph
+    return [graphs[index] for index in sorted(graphs)]
+
+
+def _unwritten_outputs(graph: Graph) -> Iterator[Finding]:
+    of_operators = {step.error for step in graph.steps}
+    for error in graph.errors:
+        if error not in of_operators:
+            yield Finding("error", "damaged", "An output has no operator", sentence(error))
+
+
+def _layers(model: Model, target: str, graphs: Sequence[Graph]) -> Iterator[Layer]:
+    """The operators of the main subgraph, and of those that it may call."""
+    reached, seen, counted = [0], {0}, set[int | None]()
+    for index in reached:
+        subgraph = graphs[index].subgraph
+        for step in graphs[index].steps:
+            op = step.operator
+            called = {each for each in op.called_subgraphs if 0 <= each < len(graphs)} - seen
+            seen |= called
+            reached += sorted(called)
+            inputs = [x for x in dict.fromkeys(step.node.inputs) if x]
+            constants = {x.info.file_offset: len(x.info.memory or b"") for x in inputs if x.is_constant}
+            weights = sum(size for offset, size in constants.items() if offset not in counted)
+            counted.update(constants)
+            flowing = sum(x.nbytes for x in inputs if not x.is_constant)
+            written = sum(y.nbytes for y in step.node.outputs)
+            yield Layer(
+                op.index, op.name, _macs(model, target, step), weights, flowing, written, subgraph.index
+            )
+
+
+def _macs(model: Model, target: str, step: Step) -> int | None:
+    """A layer that the target refuses, such as a hybrid one, is counted as the other runtime computes it."""
+    if step.prepared is None:
+        other = next(runtime for runtime in CHOICES if runtime != target)
+        step = prepare(model, other).graph(step.subgraph).steps[step.operator.index]
+    return step.prepared.macs if step.prepared else None

@@ -1,0 +1,126 @@
+"""What a check finds, and how like findings become one."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from tflviz.core import printable
+from tflviz.kernels import Step
+
+SEVERITIES = ("error", "warning", "note")
+_MOST_OF_A_KIND = 12  # findings; further ones are gathered into one
+
+
+class Place(NamedTuple):
+    subgraph: int
+    operator: int
+    name: str
+
+
+class Finding(NamedTuple):
+    """One thing to know about a model, with every operator that it concerns."""
+
+    #: "error": the runtime fails or is silently wrong. "warning": it may. "note": good to know.
+    severity: str
+    kind: str  #: A fixed word for scripts, such as "hybrid".
+    title: str
+    detail: str  #: What is the matter, and what to do.
+    places: tuple[Place, ...] = ()
+
+    @property
+    def operators(self) -> tuple[int, ...]:
+        """The operators of the main subgraph that it concerns. `places` has the others too."""
+        return tuple(place.operator for place in self.places if not place.subgraph)
+
+    @property
+    def where(self) -> str:
+        """Such as "operators 0, 2, 4 (CONV_2D) and 9 (ADD)". A long list is cut short."""
+        groups: dict[tuple[int, str], list[int]] = {}
+        for place in self.places:
+            groups.setdefault((place.subgraph, place.name), []).append(place.operator)
+        parts, shown = [], 0
+        for (subgraph, name), indices in list(groups.items())[:4]:
+            inside = f" of subgraph {subgraph}" if subgraph else ""
+            parts.append(f"{', '.join(map(str, indices[:10]))} ({printable(name, 40)}){inside}")
+            shown += len(indices[:10])
+        parts += [f"{len(self.places) - shown:,} more"] * (shown < len(self.places))
+        return f"operator{'s' * (len(self.places) > 1)} {in_words(parts)}" if parts else ""
+
+    @property
+    def message(self) -> str:
+        return f"{self.title}{': ' if self.places else ''}{self.where}. {self.detail}"
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in ("severity", "kind", "title", "message", "operators")}
+        return fields | {"places": [place._asdict() for place in self.places]}
+
+    def __repr__(self) -> str:
+        return f"{self.severity}: {self.message}"
+
+
+def at(step: Step, severity: str, kind: str, title: str, detail: str) -> Finding:
+    """A finding about one operator."""
+    return Finding(severity, kind, title, detail, (place_of(step),))
+
+
+def place_of(step: Step) -> Place:
+    return Place(step.subgraph, step.operator.index, step.operator.name)
+
+
+def grouped(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """One finding for each title, the most serious first."""
+    groups: dict[tuple[str, str, str], list[Finding]] = {}
+    titles: Counter[tuple[str, str]] = Counter()
+    for finding in findings:
+        severity, kind, title = finding[:3]
+        if (severity, kind, title) not in groups:
+            titles[severity, kind] += 1
+            title = title if titles[severity, kind] <= _MOST_OF_A_KIND else "More of the same kind"
+        groups.setdefault((severity, kind, title), []).append(finding)
+    merged = [_merged(title, alike) for (_, _, title), alike in groups.items()]
+    return tuple(sorted(merged, key=lambda finding: SEVERITIES.index(finding.severity)))
+
+
+def _merged(title: str, alike: Sequence[Finding]) -> Finding:
+    first = alike[0]
+    places = tuple(dict.fromkeys(place for finding in alike for place in finding.places))
+    detail, others = first.detail, len({finding.detail for finding in alike}) - 1
+    if others and len(places) > 1:
+        detail = f"At {first.where}: {detail}"
+    elif others:
+        detail += f" There {'is' if others == 1 else 'are'} {others:,} more like it."
+    return first._replace(title=title, detail=detail, places=places)
+
+
+def sentence(words: object) -> str:
+    """Text, such as an error's, with a capital and a full stop."""
+    text = printable(str(words)).rstrip(".")
+    return f"{text if text.startswith(('tflviz', 'int', 'uint')) else text[:1].upper() + text[1:]}."
+
+
+def in_words(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def tally(findings: Iterable[Finding]) -> str:
+    """Such as "1 error and 2 notes"."""
+    counts = Counter(finding.severity for finding in findings)
+    return in_words([f"{n} {word}{'s' * (n > 1)}" for word in SEVERITIES if (n := counts[word])])
+
+
+def as_text(findings: Iterable[Finding]) -> list[str]:
+    """A paragraph for each finding, for the terminal."""
+    wrapper = textwrap.TextWrapper(100, subsequent_indent=" " * 9, break_on_hyphens=False)
+    return [wrapper.fill(f"{finding.severity + ':':<9}{finding.message}") for finding in findings]
+
+
+def as_table(rows: Sequence[Sequence[str]], sides: str, most: int = 200) -> str:
+    """Rows in columns, each set to the side "<" or ">". The first row is the header."""
+    shown = rows[: most + 1]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    pattern = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
+    more = [f"and {len(rows) - len(shown):,} more"] * (len(rows) > len(shown))
+    return "\n".join([*(pattern.format(*row).rstrip() for row in shown), *more])

@@ -45,10 +45,12 @@ class Packing:
         line: int = 32,
         align_base: bool = True,
     ) -> None:
-        if alignment not in ALIGNMENTS or line < 1 or line & (line - 1) or base < 0:
-            raise InputError(
-                f"use one of the alignments {ALIGNMENTS}, a line of 2**n bytes and a base from 0."
-            )
+        if alignment not in ALIGNMENTS:
+            raise InputError(f"cannot align to {alignment!r} bytes. Use one of {ALIGNMENTS}.")
+        if line < 8 or line & (line - 1):
+            raise InputError(f"a cache line of {line!r} bytes is impossible. Use a power of two from 8.")
+        if base < 0:
+            raise InputError(f"the base address {base} is negative. Use 0 or more.")
         self.alignment, self.base, self.line, self.align_base = alignment, base, line, align_base
         self.buffers: list[Placed] = []
         origin, end = 0 if align_base else base, base

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tflviz.core import Array, InputError, NotFoundError, integer_range, printable
+from tflviz.core import Array, InputError, NotFoundError, integer_range, limits, printable
 from tflviz.kernels import CHOICES, Graph, prepare
 from tflviz.kernels.weighted import Weighted
 from tflviz.model import ModelSource, load
@@ -63,7 +63,8 @@ class Headroom:
     @property
     def spare_bits(self) -> float:
         """How many times the worst accumulator could double before the runtime's register wraps."""
-        return self.register_bits - float(self.bits.max())
+        spare = self.register_bits - float(self.bits.max())
+        return min(spare, -1e-9) if len(self.overflowing()) else spare  # floats blur the end of int64
 
     def overflowing(self, bits: int | None = None) -> Array:
         """The channels that may not fit in this many bits; by default, in the runtime's own register."""
@@ -79,8 +80,11 @@ class Headroom:
 
 def headrooms(graph: Graph) -> list[Headroom]:
     """The headroom of every quantized convolution and dense layer of a prepared graph."""
-    layers = [step.prepared.stages for step in graph.steps if step.prepared]
-    return [Headroom(layer) for layer in layers if isinstance(layer, Weighted) and layer.is_integer]
+    stages = [step.prepared.stages for step in graph.steps if step.prepared]
+    layers = [layer for layer in stages if isinstance(layer, Weighted) and layer.is_integer]
+    # Layers may share weights, so a small file can hold a great deal of this work.
+    limits.check("work", 20 * sum(layer.weights.size for layer in layers), "bounding every accumulator")
+    return [Headroom(layer) for layer in layers]
 
 
 def tightest(layers: Iterable[Headroom]) -> Headroom:

@@ -78,7 +78,7 @@ class Calculation:
         """`full` in two's complement, in the type's bits or as many more as it needs."""
         value = self.full or 0
         needed = max(value, ~value).bit_length() + (self.dtype.is_signed or value < 0)
-        return binary(value, max(needed, self.dtype.bits))
+        return binary(value, max(needed, self.dtype.bits + bool(self.turns)))  # the borrow, if unsigned
 
 
 def binary(value: int, bits: int) -> str:

@@ -25,7 +25,7 @@ def packing_view(packing: Packing, alternatives: Sequence[Packing]) -> Picture:
     )
     key = paragraph(
         "A row is a cache line, a box an element and a dot a byte of padding. "
-        "Ticks mark where a buffer may start. Hatched is misaligned.",
+        "Buffers may start at the ticks.",
         "small muted",
     )
     rows = [
@@ -49,13 +49,15 @@ def packing_view(packing: Packing, alternatives: Sequence[Packing]) -> Picture:
 def _verdict(buffer: Placed) -> str:
     if not buffer.misaligned:
         return "aligned"
-    return f"misaligned: {buffer.address:,} is no multiple of {buffer.element_size}"
+    return f"misaligned: {buffer.address:,} is not a multiple of {buffer.element_size}"
 
 
 def _sentence(packing: Packing) -> str:
     cost = f"costs {count(packing.padding, 'byte')} of padding" if packing.padding else "needs no padding"
-    what = "every buffer" if packing.align_base else f"every offset from address {packing.base}"
-    lead = f"Aligning {what} to {count(packing.alignment, 'byte')} {cost}"
+    lead = (
+        f"Aligning every {'buffer' if packing.align_base else 'offset'} to {count(packing.alignment, 'byte')}"
+    )
+    lead += f", from the base address {packing.base}," * bool(packing.base) + f" {cost}"
     faulty = [letter for letter, b in zip(ascii_uppercase, packing.buffers, strict=False) if b.misaligned]
     if not faulty:
         return f"{lead}, and every element lies at a multiple of its own size."

@@ -40,6 +40,11 @@ class ByteMap:
         self.elements = [
             svg.path(_boxes(main == n, 0, 9), f"{style} crisp") for n, style in enumerate(_STYLES.values())
         ]
+        borders = [
+            divmod(n, COLUMNS) for n in np.unique(layout.starts[layout.parts == 0] // self.cell).tolist()
+        ]
+        notches = "".join(f"M{_LEFT + column * _CELL} {row * _ROW}v9" for row, column in borders)
+        self.elements.append(svg.path(notches, "paper thin crisp"))  # between one tensor and the next
         for row in range(0, self.rows, 1 + (self.rows > 8)):
             self.elements.append(
                 svg.text(_LEFT - 8, row * _ROW + 5, f"{row * COLUMNS * self.cell:,}", "small muted end")
@@ -138,8 +143,8 @@ def _sentence(layout: FileLayout, base: int, faults: dict[str, int], declared: b
         words += "" if declared else " Without alignas(16), that is luck."
         buffers, round_ones = layout.counts()["weights"], layout.weights_at_multiples(base)
         if round_ones < buffers:
-            words += f" Constant buffers at a multiple of 16: {round_ones:,} of {buffers:,}."
-            words += " That is no error, as each needs only a multiple of its element's size."
+            words += f" It has {round_ones:,} of {count(buffers, 'constant buffer')} at multiples of 16,"
+            words += " which is no error: each needs only a multiple of its element's size."
         return words
     nouns = {"weights": "constant buffer", "zero points": "int64 zero-point vector", "scales": "scale vector"}
     named = [count(faults[part], noun) for part, noun in nouns.items() if faults[part]]
@@ -164,8 +169,8 @@ def _closer(layout: FileLayout, base: int, region: Region) -> Picture:
     size, address, step = region.alignment, base + region.start, 20
     first = max(address - address % 8 - 8, 0)
     colour = "blue" if region.is_aligned(base) else "red"
-    verdict = f"is a multiple of {size}" if region.is_aligned(base) else f"is no multiple of {size}"
-    verdict = "suits single bytes, as any does" if size == 1 else verdict
+    verdict = f"is a multiple of {size}" if region.is_aligned(base) else f"is not a multiple of {size}"
+    verdict = "is fine: a single byte may lie anywhere" if size == 1 else verdict
     title = [
         svg.span(svg.fit(_name(layout, region), 520, "bold"), "bold"),
         svg.span(f"   {region.kind.replace('_', ' ')}, {count(region.size, 'byte')}", "small muted"),
@@ -232,7 +237,7 @@ def _bases(layout: FileLayout, base: int, declared: bool) -> Picture:
         return "orange half selected" if column == base else "grey soft"
 
     grid = number_grid(
-        [list(range(BASES)), ["–" if declared and n else fault for n, fault in enumerate(faults)]],
+        [list(range(BASES)), ["–" if declared and n else f"{fault:,}" for n, fault in enumerate(faults)]],
         cls=style,
         key=lambda row, column: None if row or declared else f"base:{column}",
         cell_width=40,

@@ -15,7 +15,7 @@ from .lab_parts import count, page_of, tiles
 from .picture import WIDTH, Picture, paragraph, stack
 from .svg import px
 
-COLUMNS = 160  #: With more channels than this, a bar stands for the largest of several.
+COLUMNS = 128  #: With more channels than this, a bar stands for the largest of several.
 _SHOWN = 32  # outputs of a dense layer
 
 
@@ -54,21 +54,17 @@ def headroom_view(room: Headroom, used: Accumulators | None, bits: int, channel:
 def model_note(layers: Sequence[Headroom]) -> Picture:
     """One note for all the layers, however many channels it concerns."""
     least = tightest(layers)
-    where = f"{least.worst():,} (operator {least.operator}, channel {least.channel})"
+    words = f"In this model's {count(len(layers), 'weighted layer')}, the worst case is {least.worst():,} "
+    words += f"(operator {least.operator}, channel {least.channel})"
     if least.spare_bits < 0:
-        words = (
-            f"In the whole model the worst case is {where}, which would overflow int{least.register_bits}."
-        )
+        words += f", which overflows its real int{least.register_bits} accumulator."
     else:
         spare = "about one bit" if round(least.spare_bits) == 1 else _spare(least)
-        words = (
-            f"In the whole model the worst case is {where}: with {spare} to spare, "
-            "no convolution or dense layer can overflow its real accumulator."
-        )
+        words += f". With {spare} to spare, none can overflow its real accumulator."
     if huge := sum(int(layer.huge_constant.sum()) for layer in layers):
         words += (
-            f" It has {count(huge, 'constant channel')}, with all-zero weights and a bias beyond 2^29. "
-            "Nothing is ever added to such a bias, so it is harmless."
+            f" The model has {count(huge, 'constant channel')}, with all-zero weights and a bias "
+            "beyond 2^29. Nothing is ever added to such a bias, so it is harmless."
         )
     return paragraph(words, "muted")
 
@@ -88,8 +84,8 @@ def _channels(room: Headroom, used: Accumulators | None, bits: int, channel: int
     starts = np.arange(0, channels, group)
     edges = np.append(starts, starts[-1] + group) - 0.5
     top = max(32, math.ceil(max(room.bits.max(), bits) / 8) * 8)
-    key = {"this input": "blue half"} if used else {}
-    key["worst case for these weights"] = "green half"
+    key = {"this input": "blue solid"} if used else {}
+    key["worst case for these weights"] = "green soft"
     key |= {"constant: all weights are 0": "grey half"} if room.constant.any() else {}
     key[f"does not fit in {bits} bits"] = "red soft hatched"
     label = "output channel" + (f" (a bar is the largest of {group})" if group > 1 else "")
@@ -107,19 +103,40 @@ def _channels(room: Headroom, used: Accumulators | None, bits: int, channel: int
         y_ticks=levels,
         key=key,
     )
-    layers = [(room.bits * room.constant, "grey half"), (room.bits * ~room.constant, "green half")]
+    layers = [(room.bits * room.constant, "grey half"), (room.bits * ~room.constant, "green soft")]
     if used:
-        layers += [(used.bits * ~room.constant, cls) for cls in ("paper solid", "blue half")]
+        layers.append((used.bits * ~room.constant, "blue solid"))
     chart.box(edges[0], bits, edges[-1], top + 2, "red wash hatched")
+    inset = 0.15 * (len(starts) <= 48)  # wide bars look better apart
+    sides = np.column_stack([edges[:-1] + inset, edges[1:] - inset]).reshape(-1)
     for heights, cls in layers:
-        chart.bars(edges, np.maximum.reduceat(heights, starts), cls)
+        tallest = np.maximum.reduceat(heights, starts)
+        chart.bars(sides, np.column_stack([tallest, 0 * tallest]).reshape(-1)[:-1], cls)
     chart.hline(bits, cls="red thick")
     if bits != room.register_bits:
         chart.hline(room.register_bits)
     bar = channel // group
-    chart.box(edges[bar], 0, edges[bar + 1], room.bits[channel], "ink outline thick")
+    chart.box(sides[2 * bar], 0, sides[2 * bar + 1], room.bits[channel], "ink outline thick")
     chart.band(edges[0], edges[-1], "invisible", key="bar", cells=(1, len(starts)), drag=True)
-    return chart.picture()
+    return stack(chart.picture(), paragraph(_about_channel(room, used, channel)), gap=6)
+
+
+def _about_channel(room: Headroom, used: Accumulators | None, channel: int) -> str:
+    layer = room.layer
+    if room.constant[channel]:
+        return (
+            f"Channel {channel} is constant: its weights are all 0, with a scale of "
+            f"{layer.weight_scales[channel]:.3g}, so its accumulator is always its bias, "
+            f"{layer.biases[channel]:,}."
+        )
+    words = f"Channel {channel} can reach {room.lowest[channel]:,} to {room.highest[channel]:,}"
+    return words + (
+        f"; this input gives {_span(used.lowest[channel], used.highest[channel])}." if used else "."
+    )
+
+
+def _span(low: int, high: int) -> str:
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
 def _about(bits: int, changed: Array, where: str) -> str:
@@ -138,23 +155,27 @@ def _maps(used: Accumulators, bits: int, channel: int) -> Picture:
     marks[result.wrapped], marks[result.changed] = (134, 142, 150, 90), (224, 84, 16, 255)
     rows, columns = result.changed.shape
     width, height = (max(min(200, 150 * columns / rows), 40), max(min(150, 200 * rows / columns), 24))
-    titles = (
-        f"with int{used.layer.accumulator_bits}",
-        f"with {bits} bits",
-        "changed (pale: wrapped, but clamped alike)",
-    )
+    titles = [
+        (f"with int{used.layer.accumulator_bits}", _codes(result.outputs)),
+        (f"with {bits} bits", _codes(result.narrow_outputs)),
+        (
+            "changed",
+            "grey: wrapped, but clamped to the same code" * bool((result.wrapped > result.changed).any()),
+        ),
+    ]
     elements = [svg.text(0, 9, _about(bits, result.changed, f"Channel {channel}"), "bold")]
     stride = 1 + max(rows, columns) // 400
-    for n, (title, pixels) in enumerate(zip(titles, [*greys, marks], strict=True)):
-        x = n * (max(width, 110) + 24)
-        elements += [
-            svg.image(x, 24, width, height, pixels[::stride, ::stride]),
-            svg.rect(x, 24, width, height, "grey outline"),
-        ]
-        elements.append(svg.text(x, height + 36, title, "small muted"))
-    span = f"{low:,} everywhere" if low == high else f"codes from {low:,} (black) to {high:,} (white)"
-    elements.append(svg.text(WIDTH - 16, 9, span, "small muted end"))
-    return Picture(elements, WIDTH, height + 46)
+    for n, ((title, detail), pixels) in enumerate(zip(titles, [*greys, marks], strict=True)):
+        x = n * (max(width, 150) + 24)
+        box = x, 24, width, height
+        elements += [svg.image(*box, pixels[::stride, ::stride]), svg.rect(*box, "grey outline")]
+        elements += [svg.text(x, height + 36, title), svg.text(x, height + 52, detail, "small muted")]
+    return Picture(elements, WIDTH, height + 60)
+
+
+def _codes(outputs: Array) -> str:
+    low, high = int(outputs.min()), int(outputs.max())
+    return f"{low:,} everywhere" if low == high else f"codes {_span(low, high)}"
 
 
 def _outputs(used: Accumulators, bits: int, channel: int) -> Picture:

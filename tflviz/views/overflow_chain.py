@@ -61,17 +61,17 @@ def _plot(links: Sequence[Link]) -> Picture:
     dtype = links[0].checked.dtype
     lowest, highest = dtype.range
     size = highest - lowest
-    exact = [x.exact for x in links if x.exact is not None]
     # An exact value far outside the type is drawn at the edge, so that the type's own range stays readable.
-    bottom = max(min(*exact, lowest), lowest - size) - 0.16 * size
-    top = min(max(*exact, highest), highest + size) + 0.16 * size
+    edges = lowest - size, highest + size
+    exact = [min(max(x.exact, edges[0]), edges[1]) for x in links if x.exact is not None]
+    bottom, top = min(*exact, lowest) - 0.16 * size, max(*exact, highest) + 0.16 * size
     marks = {value: whole(value, 6) for value in (lowest, 0, highest)}
     chart = Chart((-0.5, len(links) - 0.5), (bottom, top), WIDTH, 250, x_ticks=[], y_ticks=marks, left=_LEFT)
     for edge, end in (bottom, lowest), (top, highest):
         chart.box(-0.5, edge, len(links) - 0.5, end, "red wash hatched")
     chart.annotate(svg.text(chart.left + 6, chart.top + 10, f"outside {dtype}", "red small bold halo"))
     series: list[tuple[str, Sequence[float]]] = [
-        ("ink", [min(max(value, bottom), top) for value in exact]),
+        ("ink", exact),
         ("green", [x.saturated for x in links if x.saturated is not None]),
         ("orange", [x.checked.value for x in links]),
     ]
@@ -80,7 +80,7 @@ def _plot(links: Sequence[Link]) -> Picture:
         for n, value in enumerate(values):
             x, y = chart.x(n), chart.y(value)
             shapes = {
-                "ink": svg.circle(x, y, 9, "ink outline" + " dashed" * (value in (bottom, top))),
+                "ink": svg.circle(x, y, 9, "ink outline" + " dashed" * (value in edges)),
                 "green": svg.rect(x - 5.5, y - 5.5, 11, 11, "green", 2),
                 "orange": svg.circle(x, y, 4.5, "orange"),
             }

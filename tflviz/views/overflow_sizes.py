@@ -89,6 +89,10 @@ def _steps(size: Size) -> Picture:
                 "small" + " halo" * (product >= 10**15),
             )
         )
+        if step == len(size.shape) - 1 and size.count.overflow and bits < 40:
+            elements.append(
+                svg.text(x(max(bits, 32)) + 6, y + 13, "← too many for int", "small red bold halo")
+            )
         elements += [_held(machine, step, y) for machine in size.machines]
     for machine in size.machines:
         if machine.stop is not None:

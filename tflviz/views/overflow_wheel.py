@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from decimal import Decimal
 
 from tflviz.analysis.overflow import Calculation, binary
 from tflviz.core import CheckedInt
@@ -22,9 +23,7 @@ def whole(value: int | None, digits: int = 20) -> str:
     """An integer in full, or in powers of ten past this many digits."""
     if value is None:
         return "undefined"
-    if len(written := str(abs(value))) <= digits:
-        return f"{value:,}"
-    return f"{'-' * (value < 0)}{written[0]}.{written[1:4]}e{len(written) - 1}"
+    return f"{value:,}" if abs(value) < 10**digits else f"{Decimal(value):.3e}".replace("+", "")
 
 
 def term(symbol: str, value: int, digits: int = 20) -> str:
@@ -134,6 +133,9 @@ def _wheel(calculation: Calculation) -> Picture:
         if calculation.turns:
             times = "once" if abs(calculation.turns) == 1 else f"{whole(abs(calculation.turns), 5)} times"
             words += [("past the end", "small red"), (times, "small red")]
+    else:
+        elements.append(_handle(*at(calculation.a.value / size, _RADIUS - 12), "A"))
+        words.append(("÷ 0 leads nowhere", "small red"))
     top = _CENTRE.imag - 7 * (len(words) - 1)
     elements += [
         svg.text(_CENTRE.real, top + 14 * n + 3 * (n > 0), word, f"{cls} middle")
@@ -189,7 +191,7 @@ def _policies(calculation: Calculation) -> Picture:
     ends = {0: _landmark(lowest), 1: _landmark(highest)}
     chart = Chart(
         (-1.2, 2.2),
-        (-0.12, 1.12),
+        (-0.12, 1.26),
         380,
         192,
         x_label="exact answer",
@@ -204,7 +206,7 @@ def _policies(calculation: Calculation) -> Picture:
         chart.line([turn, turn + 1], [0, 1], "orange thick" + " dashed" * (turn == 0))
     chart.annotate(
         svg.text(chart.x(-0.6), chart.y(0.86), "wrap", "orange small bold end halo"),
-        svg.text(chart.x(1.08), chart.y(0.88), "saturate", "green small bold halo"),
+        svg.text(chart.x(2.15), chart.y(1.14), "saturate", "green small bold end halo"),
     )
     if (
         calculation.exact is not None
@@ -218,7 +220,8 @@ def _policies(calculation: Calculation) -> Picture:
         )
         if -1.2 <= place <= 2.2:
             chart.vline(place)
-            chart.annotate(svg.rect(x - 6, held - 6, 12, 12, "green", 2), svg.circle(x, wrapped, 5, "orange"))
+            dot = [] if calculation.misread else [svg.circle(x, wrapped, 5, "orange")]
+            chart.annotate(svg.rect(x - 6, held - 6, 12, 12, "green", 2), *dot)
         else:
             label, anchor = ("far beyond →", "end") if place > 0 else ("← far beyond", "")
             chart.annotate(svg.text(x, chart.y(0.5), label, f"small bold halo {anchor}"))

@@ -123,7 +123,9 @@ def _assembly(piece: bytes, offset: int, big_endian: bool, result: str) -> Pictu
             _box(at, y, step, 28, f"{byte:02x}", style, "mono large") for at, y in ((x, 18), (to, 86))
         ]
     elements.append(svg.text(left, 125, "↑ most significant", "small muted"))
-    elements.append(svg.text(left + len(piece) * step + 8, 100, f"= {result}", "bold"))
+    elements.append(
+        svg.text(left + len(piece) * step + 8, 100, f"= {result}", "bold" + " small" * (len(result) > 30))
+    )
     return Picture(elements, WIDTH, 134)
 
 

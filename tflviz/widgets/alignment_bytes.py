@@ -61,7 +61,8 @@ class TypedViews(Panel):
             return
         if control is self.tensor:
             tensor = self.source.tensors[self.tensor.value]
-            self.memory = tensor.memory or memoryview(encode(self.source.stored(tensor.index), tensor.dtype))
+            in_file = tensor.memory if tensor.is_constant else None
+            self.memory = in_file or memoryview(encode(self.source.stored(tensor.index), tensor.dtype))
             set_range(self.offset, 0, max(len(self.memory) - 1, 0) // BYTES * BYTES)
             self.offset.value = self.index = 0
             self.dtype.value = str(tensor.dtype) if tensor.dtype in VIEWABLE else "uint8"

@@ -11,6 +11,7 @@ from tflviz.views.alignment_packing import packing_view
 from tflviz.views.picture import Picture
 
 from .alignment_bytes import ModelFile, TypedViews
+from .arena import ArenaPanel
 from .controls import buttons, checkbox, slider, textbox
 from .lab import Lab, Topics
 from .lab_controls import NOTHING, operator_dropdown, with_result
@@ -87,7 +88,12 @@ class AlignmentLab(Lab):
     or a trace; `tensor=` or `operator=` within those; a `topic=`; and settings such as `base_address=4`.
     """
 
-    TOPICS: ClassVar[Topics] = {"Packing": PackedBuffers, "Typed views": TypedViews, "Model file": ModelFile}
+    TOPICS: ClassVar[Topics] = {
+        "Packing": PackedBuffers,
+        "Typed views": TypedViews,
+        "Model file": ModelFile,
+        "Arena": ArenaPanel,
+    }
 
     def topic_for_operator(self) -> str | None:
         source = self.source

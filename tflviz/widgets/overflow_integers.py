@@ -19,7 +19,7 @@ from .source import Source
 
 TYPE_NAMES = [str(dtype) for dtype in INTEGER_TYPES]
 MOST_STEPS = 8
-_INTEGER = r"[-+]?(?:0x[0-9a-f]{1,20}|[0-9][0-9,_]{0,30})"
+_INTEGER = r"[-+]?(?:0x[0-9a-f]{1,20}|[0-9]{1,3}(?:[,_][0-9]{3}){1,9}|[0-9]{1,30})"
 _PLAIN = str.maketrans({shown: plain for plain, shown in SYMBOLS.items()})
 
 
@@ -34,11 +34,12 @@ def integer_in(text: str) -> int:
 class WithExamples(Panel):
     """Controls, and a dropdown of named settings for all of them."""
 
-    def __init__(self, examples: Mapping[str, Sequence[str]], *controls: Any) -> None:
-        self.examples, self.settings = examples, controls
+    def __init__(self, examples: Mapping[str, Sequence[str]], first: list[Any], second: list[Any]) -> None:
+        """An example has a value for each control of the `first` row, then for each of the `second`."""
+        self.examples, self.settings = examples, [*first, *second]
         self.example = dropdown("Example", [*examples, "your own"])
         self.changed(self.example)
-        super().__init__([self.example], list(controls))
+        super().__init__([self.example, *first], second)
 
     def changed(self, control: Any) -> None:
         if control is not self.example:
@@ -50,21 +51,21 @@ class WithExamples(Panel):
 
 class Wheel(WithExamples):
     def __init__(self, source: Source) -> None:
-        self.a, self.b = textbox("A", width=100), textbox("B", width=100)
+        self.a, self.b = textbox("A", width=130), textbox("B", width=130)
         self.a_type, self.b_type = dropdown("A type", TYPE_NAMES), dropdown("B type", TYPE_NAMES)
         self.operation = buttons("Operation", [(shown, plain) for plain, shown in SYMBOLS.items()])
         examples = {
-            "past the top of int8": ("int8", "100", "+", "int8", "60"),
-            "below 0, unsigned": ("uint8", "20", "-", "uint8", "50"),
-            "a product needs twice the bits": ("int16", "300", "*", "int16", "500"),
-            "mixed types are promoted": ("int8", "100", "+", "uint8", "200"),
-            "unsigned wins a tie": ("int32", "-5", "+", "uint32", "2"),
-            "a negative divided as unsigned": ("int32", "-6", "/", "uint32", "2"),
-            "division by zero": ("int8", "7", "/", "int8", "0"),
-            "lowest ÷ -1": ("int8", "-128", "/", "int8", "-1"),
-            "even 64 bits end": ("uint64", "5000000000", "*", "uint64", "5000000000"),
+            "past the top of int8": ("+", "int8", "100", "int8", "60"),
+            "below 0, unsigned": ("-", "uint8", "20", "uint8", "50"),
+            "a product needs twice the bits": ("*", "int16", "300", "int16", "500"),
+            "mixed types are promoted": ("+", "int8", "100", "uint8", "200"),
+            "unsigned wins a tie": ("+", "int32", "-5", "uint32", "2"),
+            "a negative divided as unsigned": ("/", "int32", "-6", "uint32", "2"),
+            "division by zero": ("/", "int8", "7", "int8", "0"),
+            "lowest ÷ -1": ("/", "int8", "-128", "int8", "-1"),
+            "even 64 bits end": ("*", "uint64", "5000000000", "uint64", "5000000000"),
         }
-        super().__init__(examples, self.a_type, self.a, self.operation, self.b_type, self.b)
+        super().__init__(examples, [self.operation], [self.a_type, self.a, self.b_type, self.b])
 
     def clicked(self, key: str) -> None:
         name, _, stop = key.split(":")
@@ -84,8 +85,8 @@ class Wheel(WithExamples):
 
 class Chain(WithExamples):
     def __init__(self, source: Source) -> None:
-        self.dtype, self.start = dropdown("Type", TYPE_NAMES), textbox("Start", width=100)
-        self.steps = textbox("Steps", width=260)
+        self.dtype, self.start = dropdown("Type", TYPE_NAMES), textbox("Start", width=130)
+        self.steps = textbox("Steps", width=320)
         examples = {
             "the mean of three values": ("int8", "50", "+60 +70 /3"),
             "out and back again": ("int8", "40", "+50 +70 -30 -90"),
@@ -93,7 +94,7 @@ class Chain(WithExamples):
             "dividing first avoids it": ("int16", "30000", "/100 *75 +5000"),
             "a division by zero on the way": ("int16", "9000", "*2 /0 /4 -5000"),
         }
-        super().__init__(examples, self.dtype, self.start, self.steps)
+        super().__init__(examples, [self.dtype], [self.start, self.steps])
 
     def typed_steps(self) -> list[tuple[str, int]]:
         text = self.steps.value[:1000].translate(_PLAIN).lower()

@@ -20,6 +20,7 @@ from .lab import Lab, Topics
 from .lab_controls import NOTHING, name_of, shape_in, tensor_dropdown, typed, with_result
 from .overflow_integers import Chain, Wheel
 from .panel import Panel
+from .quantization_bits import rescales
 from .source import Source
 
 SIZED_TYPES = [str(dtype) for dtype in DataType if dtype.bits]
@@ -69,7 +70,8 @@ def _size_code(size: Size) -> str:
     small, large = size.machines
     call = f'tflviz.core.bytes_required("{size.dtype}", {list(size.shape)}'
     if small.required is not None:
-        return with_result(f"{call}, size_bits=32)", small.required)
+        count = f"# tflviz.core.checked_num_elements({list(size.shape)}, as_int=True) raises SizeError\n"
+        return count * size.count.overflow + with_result(f"{call}, size_bits=32)", small.required)
     first = (
         f"# {call}) raises SizeError" if large.required is None else with_result(f"{call})", large.required)
     )
@@ -94,6 +96,11 @@ class Accumulator(Panel):
     def __init__(self, source: Source) -> None:
         self.source, self.layers = source, layers_of(source)
         if not self.layers:
+            for op in source.operators:
+                if rescales(source, op):
+                    Headroom.of(
+                        source.need_model(), op.index, source.subgraph
+                    )  # says why no runtime takes it
             raise InputError(
                 "this model has no convolution or dense layer that computes in integers from end to end. "
                 'Open a quantized one, such as tflviz.sample("digits_int8").'
@@ -109,7 +116,7 @@ class Accumulator(Panel):
         self.bits, self.channel = slider("Bits", 16, 8, 32), slider("Channel", 0, 0, 0)
         self.note = model_note(list(self.layers.values()))
         self.changed(self.operator)
-        super().__init__(self.operator, self.bits, self.channel)
+        super().__init__([self.operator], [self.bits, self.channel])
 
     def changed(self, control: Any) -> None:
         if control is self.operator:
@@ -159,5 +166,5 @@ class OverflowLab(Lab):
         source = self.source
         if source.is_example and source.operator is None:
             return None
-        layers = layers_of(source) if source.model else {}
-        return "Accumulator" if layers and source.operator in (None, *layers) else "Sizes"
+        nearby = source.operators if source.operator is None else [source.operators[source.operator]]
+        return "Accumulator" if any(rescales(source, op) for op in nearby) else "Sizes"

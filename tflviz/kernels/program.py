@@ -28,6 +28,7 @@ class Graph:
         self.nbytes = self.work = 0  #: What keeping all its tensors, and computing them, costs.
         for index, shape in zip(subgraph.inputs, shapes, strict=True):
             self.tensors[index] = Operand(subgraph.tensors[index], shape)
+            self.nbytes += self.tensors[index].nbytes
         self.starts: dict[int, Array] = {}  #: The first values of variable tensors that do not start at zero.
         self._written = {t.index for t in subgraph.tensors if t.is_constant or t.is_variable}
         self._written.update(subgraph.inputs)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tflviz.core import Array, InputError, Shape
+from tflviz.core import Array, InputError, Shape, limits
 from tflviz.inputs import read_batches, read_inputs
 from tflviz.kernels import REGISTRY, Graph, SamplesDiffer, prepare
 from tflviz.model import ModelSource, load
@@ -55,6 +55,7 @@ def run(
                 f"{name!r} is not an operator. Use its name as the model prints it, such as 'CONV_2D'."
             )
     graph = program.graph() if shapes is None else resized_graph(program, 0, shapes)
+    _check_size(graph)
     given = read_inputs(
         inputs, [graph.tensors[i] for i in model.inputs], model=model, values=values, **file_options
     )
@@ -78,6 +79,7 @@ def predict(
     model = load(model)
     program = choose_program(model, runtime)
     graph = program.graph()
+    _check_size(graph)
     given = read_batches(
         batches, [model.tensors[i] for i in model.inputs], model=model, values=values, **file_options
     )
@@ -109,6 +111,12 @@ def predict(
             for sample in range(start, stop):
                 fill(sample, sample + 1)
     return results
+
+
+def _check_size(graph: Graph) -> None:
+    """Refuse a model that is too large before its inputs are converted, which may be slow too."""
+    limits.check("run_bytes", graph.nbytes + graph.workspace, "the bytes of running this model")
+    limits.check("work", graph.work, "the work of running this model")
 
 
 def chunk_size(graph: Graph) -> int:

@@ -1,0 +1,118 @@
+"""Put damaged models through everything. Each must work or raise a tflviz.Error, in 2 GiB and 5 seconds.
+
+    python -m tests.hostile.fuzz FIRST_SEED COUNT
+"""
+
+import resource
+import signal
+import sys
+import time
+import traceback
+import warnings
+from collections import Counter
+from contextlib import suppress
+from xml.etree import ElementTree
+
+import numpy as np
+
+import tflviz
+from tests.hostile.mutate import mutate
+from tests.hostile.seeds import seed_models
+from tflviz.views.display import picture_of
+
+
+class TooSlow(BaseException):
+    pass
+
+
+def look_at(result):
+    assert all(line.isprintable() for line in str(result).split("\n")), "control characters reach the terminal"
+    if picture := picture_of(result):
+        assert not ElementTree.fromstring(picture.to_svg()).findall(".//{*}script"), "a name became markup"
+
+
+def inputs_for(model, seed):
+    """Views that take no memory, so that tflviz has to be the one to refuse an enormous input."""
+    values = [np.array(b"a" if t.dtype.numpy.kind == "O" else seed % 3).astype(t.dtype.numpy) for t in map(model.tensors.__getitem__, model.inputs)]
+    return [np.broadcast_to(value, model.tensors[i].shape) for value, i in zip(values, model.inputs, strict=True)]
+
+
+def uses(model, seed):
+    """What a user may do with a model, by name. The slower ones take turns."""
+    runtime = ["micro", "litert"][seed % 2]
+    yield "describe", lambda: look_at(model)
+    yield "check", lambda: look_at(tflviz.check(model, runtime))
+    yield "plan", lambda: look_at(tflviz.plan(model, runtime))
+    try:
+        inputs = inputs_for(model, seed)
+    except (ValueError, TypeError):  # NumPy cannot even describe such an array
+        inputs = []
+    yield "run", lambda: look_at(tflviz.run(model, *inputs, runtime=runtime))
+    yield [
+        ("write", lambda: (tflviz.load(model.to_bytes()), model.byte_map(), list(model.decoders()))),
+        ("shrink", lambda: tflviz.plan(model, ["optimal", "overlap"][seed % 2], time_limit=0.05).apply()),
+        ("predict", lambda: tflviz.predict(model, *(np.broadcast_to(x, (2, *x.shape)) for x in inputs), progress=False)),
+        ("invoke", lambda: invoke(model, runtime, inputs)),
+        ("explain", lambda: explain(tflviz.run(model, *inputs), seed)),
+        ("explore", lambda: explore(model, inputs, seed)),
+        ("report", lambda: report(model)),
+    ][seed % 7]
+
+
+def invoke(model, runtime, inputs):
+    interpreter = tflviz.Interpreter(model, runtime)
+    for position, x in enumerate(inputs):
+        interpreter.input(position).set(x)
+    interpreter.invoke()
+    return interpreter.output(0).data(), interpreter.get_tensor_details()
+
+
+def explain(trace, seed):
+    for op in trace.model.operators[seed % max(len(trace.model.operators), 1) :][:1]:
+        look_at(trace.explain(op.index, (0,) * (trace[op.outputs[0]].ndim if op.outputs else 0)))
+
+
+def explore(model, inputs, seed):
+    raise NotImplementedError
+
+
+def report(model):
+    raise NotImplementedError
+
+
+def fuzz(seeds):
+    """Print each failure, and return how the cases ended."""
+    models, outcomes, slowest = seed_models(), Counter(), 0.0
+    for seed in seeds:
+        data, use = mutate(models[seed // 14 % len(models)], seed), "load"
+        try:
+            with suppress(tflviz.Error):
+                signal.setitimer(signal.ITIMER_PROF, 5)
+                model = tflviz.load(data)
+                outcomes["loaded"] += 1
+                for use, action in uses(model, seed):
+                    began = time.process_time()
+                    signal.setitimer(signal.ITIMER_PROF, 5)
+                    with suppress(tflviz.Error):
+                        action()
+                        outcomes[use] += 1
+                    slowest = max(slowest, time.process_time() - began)
+        except (Exception, TooSlow) as failure:
+            where = [frame for frame in traceback.extract_tb(failure.__traceback__) if "tflviz" in frame.filename][-1:]
+            print(f"seed {seed}, {use}: {failure!r:.160} at", *(f"{frame.filename}:{frame.lineno}" for frame in where))
+            outcomes["failed"] += 1
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    print(f"{len(seeds):,} cases; the slowest use took {slowest:.1f} s; {dict(outcomes)}")
+    return outcomes
+
+
+def too_slow(*_):
+    raise TooSlow
+
+
+if __name__ == "__main__":
+    first, count = map(int, sys.argv[1:])
+    warnings.simplefilter("error", RuntimeWarning)
+    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+    signal.signal(signal.SIGPROF, too_slow)
+    sys.exit(bool(fuzz(range(first, first + count))["failed"]))

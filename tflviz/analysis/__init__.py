@@ -5,18 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 from .alignment import Packing
 from .calibration import Grid, by_channel, calibrate, sqnr_db
-from .difference import Difference
-from .explanation import Explanation
 from .float_fields import float_fields
 from .headroom import Headroom
-from .mistakes import Mistake, find_mistake, usual_mistakes
 
 if TYPE_CHECKING:
     from .deployment import check
+    from .difference import Difference
+    from .explanation import Explanation
+    from .mistakes import Mistake, find_mistake, usual_mistakes
     from .resizing import resize
 
 # Loaded on first use, so that each question pays only for its own code.
 _LAZY = {
+    "Difference": "difference",
+    "Explanation": "explanation",
+    "Mistake": "mistakes",
+    "find_mistake": "mistakes",
+    "usual_mistakes": "mistakes",
     "check": "deployment",
     "resize": "resizing",
 }

@@ -80,8 +80,7 @@ class Homes:
         if name == "SLICE" and (x := step.node.optional(0)) and -1 in x.info.shape_signature:
             return HEAP, True
         if not all(known[position] for position in _SHAPED_BY.get(name, ()) if position < len(known)):
-            keeps_size = name == "RESHAPE" and self.of[inputs[0]] is not HEAP  # whatever its new shape
-            return ARENA if keeps_size else HEAP, True
+            return ARENA if name == "RESHAPE" else HEAP, True  # a reshape keeps its size, whatever its shape
         calls = step.prepared.calls if step.prepared and name != "CALL_ONCE" else ()
         if any(_waits(callee) for callee in calls if not _is_condition(callee, step)):
             return HEAP, True

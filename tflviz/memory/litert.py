@@ -22,7 +22,9 @@ _RESERVED_EARLY = {
     "UNIDIRECTIONAL_SEQUENCE_RNN": 6,
     "UNIDIRECTIONAL_SEQUENCE_LSTM": 12,
 }
-_RESERVED_LATE = {"BATCH_MATMUL": 7, "FULLY_CONNECTED": 6, "MEAN": 4, "SUM": 4}
+_RESERVED_LATE = {"BATCH_MATMUL": 7, "FULLY_CONNECTED": 6} | dict.fromkeys(
+    ["MEAN", "REDUCE_ALL", "REDUCE_ANY", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD", "SUM"], 4
+)
 
 
 def arrange(graph: Graph, borrows_inputs: bool = False) -> Needs:

@@ -126,11 +126,12 @@ def arrange(buffers: Sequence[Buffer], pinned: Mapping[Key, int]) -> list[Buffer
 def with_views(program: Program, buffers: Sequence[Buffer]) -> list[Buffer]:
     """Mark each reshape that a plan has put on its own input: it writes nothing."""
     offsets = {(b.subgraph, b.tensor): b.offset for b in buffers}
+    steps = [program.graph(graph.index).steps for graph in program.subgraphs]
 
     def is_view(b: Buffer) -> bool:
         if b.tensor is None or b.operator is None:
             return False
-        step = program.graph(b.subgraph).steps[b.operator]
+        step = steps[b.subgraph][b.operator]
         return keeps_bytes(step) and offsets.get((b.subgraph, step.operator.inputs[0])) == b.offset
 
     return [b._replace(is_view=True) if is_view(b) else b for b in buffers]

@@ -13,18 +13,16 @@ from . import micro, offline
 from .buffers import Buffer, columns
 from .micro import ALIGNMENT, Key
 from .overlap import keeps_bytes, lead
-from .search import Problem, smallest
+from .search import Problem, Solution, smallest
 
 
 def shrink(
     model: Model, buffers: Sequence[Buffer], overlap: bool, time_limit: float
 ) -> tuple[dict[Key, int], int]:
     """The offsets to pin, and a size in bytes that no plan can beat."""
-    deadline = monotonic() + time_limit
+    began = monotonic()
     sizes, first, last = columns(buffers, ALIGNMENT)
     problem = Problem(sizes // ALIGNMENT, first, last)
-    if overlap:
-        problem = _with_overlaps(problem, prepare(model, "micro"), buffers)
     allowed = offline.pinnable(model, buffers)
     keys = {i: (b.subgraph, b.tensor) for i, b in enumerate(buffers) if b.tensor is not None}
     pinnable = {i: key for i, key in keys.items() if key in allowed}
@@ -37,9 +35,16 @@ def shrink(
     def real_top(offsets: Array) -> int:
         return int((as_micro_would(offsets) + sizes).max(initial=0)) // ALIGNMENT
 
-    offsets, bound = smallest(problem, as_micro_would(None) // ALIGNMENT, deadline, real_top)
-    if real_top(offsets) > bound and len(keys) < len(buffers):
-        offsets, _ = smallest(_with_scratch_joined(problem, buffers), offsets, deadline, real_top)
+    def improve(problem: Problem, start: Array, share: float) -> Solution:
+        deadline = began + share * time_limit
+        offsets, bound = smallest(problem, start, deadline, real_top)
+        if real_top(offsets) > bound and len(keys) < len(buffers):
+            offsets, _ = smallest(_with_scratch_joined(problem, buffers), offsets, deadline, real_top)
+        return Solution(offsets, bound)
+
+    offsets, bound = improve(problem, as_micro_would(None) // ALIGNMENT, 0.4 if overlap else 1)
+    if overlap:  # second, so that the risk is taken only where it makes the plan smaller
+        offsets, bound = improve(_with_overlaps(problem, prepare(model, "micro"), buffers), offsets, 1)
     return {key: ALIGNMENT * int(offsets[i]) for i, key in pinnable.items()}, ALIGNMENT * bound
 
 

@@ -216,8 +216,9 @@ def _borrowed(step: Step, structs: Structs) -> int:
     """The full descriptions of its tensors that an operator holds while it prepares."""
     node = step.node
     held = [*node.inputs[: 4 if step.registration.weights is None else None], *node.outputs[:1]]
-    twice = node.name in ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV")  # a helper asks for them again
-    return sum(_description(x.info, structs) for x in held if x) * (1 + twice)
+    if node.name in ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV"):
+        held += held[:2] + held[-1:]  # a helper asks for all but the bias again
+    return sum(_description(x.info, structs) for x in held if x)
 
 
 def _description(tensor: TensorInfo, structs: Structs) -> int:

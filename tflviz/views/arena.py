@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import count
+from math import inf
 
 from tflviz.core import printable
 from tflviz.memory import NEVER, START, Buffer, Plan, words
@@ -119,30 +121,27 @@ class ArenaChart(Chart):
         self._lines(budget, is_small)
 
     def _time_ticks(self, width: float) -> dict[int, str]:
-        """Operators of the planned subgraph, as many as have room."""
-        moments, room = self.moments, (width - 80) / len(self.moments)
+        """Operators of the planned subgraph, as many as have room. Those of called subgraphs lie between."""
+        plan, column = self.plan, (width - 80) / len(self.moments)
         own = {
-            m: self.plan.moments[m].caller
-            for m in moments
-            if m >= 0 and self.plan.moments[m].subgraph == self.plan.subgraph
+            m: plan.moments[m].caller
+            for m in self.moments
+            if m >= 0 and plan.moments[m].subgraph == plan.subgraph
         }
-        stride = next(
-            (
-                n * 10**k
-                for k in range(6)
-                for n in (1, 2, 5)
-                if n * 10**k * room >= 14 + 7 * len(str(moments[-1]))
-            ),
-            1,
-        )
-        marks = {m: str(operator) for m, operator in own.items() if operator % stride == 0}
-        return marks | ({START: "start"} if START in moments and room >= 26 else {})
+        apart = (14 + 7 * len(str(max(own.values(), default=0)))) / column  # in moments
+        is_even = len(own) >= len(self.moments) + NEVER
+        stride = next(n * 10**k for k in count() for n in (1, 2, 5) if n * 10**k >= apart) if is_even else 1
+        marks, free = {START: "start"} if START in self.moments and column >= 26 else {}, -inf
+        for moment, operator in own.items():
+            if operator % stride == 0 and moment >= free:
+                marks[moment], free = str(operator), moment + apart
+        return marks
 
     def corners(self, b: Buffer) -> tuple[float, float, float, float]:
         """Left, top, width and height in pixels. No buffer is too small to see."""
         gap = min(self.column / 10, 3)
-        left = max(self.x(b.first - 0.5) + gap, self.left)
-        right = min(self.x(b.last + 0.5) - gap, self.right)
+        start, stop = self._handovers.get(b, (b.first - 0.5, b.last + 0.5))
+        left, right = max(self.x(start) + gap, self.left), min(self.x(stop) - gap, self.right)
         height = max(self.y(b.offset) - self.y(b.end), 2)
         return left, self.y(b.offset) - height, max(right - left, 1), height
 
@@ -150,6 +149,8 @@ class ArenaChart(Chart):
         # Small ones last, so that they lie on top; the ends of the model are never among the specks.
         ranked = sorted(shown, key=lambda n: (shown[n].role not in ("input", "output"), -shown[n].size))
         most = MOST_BOXES if clickable else MOST_BOXES // 2
+        boxes = sorted(ranked[:most], key=lambda n: (-shown[n].size, shown[n].first))
+        self._handovers = _handovers([shown[n] for n in boxes])
         specks = dict.fromkeys(
             "M{:.0f} {:.0f}h{:.0f}v{:.0f}h-{:.0f}z".format(*(box := self.corners(shown[n])), box[2])
             for n in ranked[most : most + MOST_SPECKS]
@@ -157,7 +158,6 @@ class ArenaChart(Chart):
         if len(ranked) > most + MOST_SPECKS or self.column < 1:
             self._skyline(list(shown.values()))
         self.add(svg.path("".join(specks), "blue half"))
-        boxes = sorted(ranked[:most], key=lambda n: (-shown[n].size, shown[n].first))
         for n in boxes:
             b = shown[n]
             left, top, width, height = self.corners(b)
@@ -256,6 +256,19 @@ class ArenaChart(Chart):
 
     def _in_sight(self, b: Buffer) -> bool:
         return max(b.first, self.moments[0]) <= min(b.last, self.moments[-1])
+
+
+def _handovers(buffers: Sequence[Buffer]) -> dict[Buffer, tuple[float, float]]:
+    """Where an output takes over its input's bytes, their boxes meet in the middle of that operator."""
+    spans, live = {}, list[Buffer]()
+    for b in sorted(buffers, key=lambda b: b.first):
+        live = [other for other in live if other.last >= b.first]
+        taken = [other for other in live if max(other.offset, b.offset) < min(other.end, b.end)]
+        spans[b] = b.first - 0.5 * (not taken), b.last + 0.5
+        for other in taken:
+            spans[other] = spans[other][0], min(spans[other][1], b.first)
+        live.append(b)
+    return spans
 
 
 def _unclickable(elements: Sequence[svg.Element]) -> svg.Element:

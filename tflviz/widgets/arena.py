@@ -56,7 +56,7 @@ class ArenaPanel(Panel):
         self.planner = buttons("Plan", _CHOICES, planner)
         self.step = slider("After operator", START, START, max(len(self.model.operators) - 1, 0))
         self.ram = textbox("RAM", "" if ram is None else str(ram), 70)
-        self.ram.placeholder = "e.g. 64K"
+        self.ram.placeholder = "64K"
         self.zoom = checkbox("Zoom in")
         #: The subgraph and the tensor to follow; for scratch, None and the buffer's number in the plan.
         self.chosen: tuple[int | None, int] | None = next(((0, i) for i in self.model.inputs), None)

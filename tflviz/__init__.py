@@ -11,6 +11,7 @@ from .samples import sample
 if TYPE_CHECKING:
     from .analysis import check, compare, diagnose
     from .memory import plan
+    from .views.report import report
     from .widgets import show
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "load",
     "plan",
     "predict",
+    "report",
     "run",
     "sample",
     "show",
@@ -41,6 +43,7 @@ _LAZY = {
     "check": "analysis",
     "compare": "analysis",
     "diagnose": "analysis",
+    "report": "views.report",
     "show": "widgets",
 }
 

@@ -29,6 +29,15 @@ class Layer(NamedTuple):
     output_bytes: int
     subgraph: int = 0
 
+    @property
+    def activation_bytes(self) -> int:
+        return self.input_bytes + self.output_bytes
+
+    @property
+    def label(self) -> str:
+        """Its number: "3", or "2:3" in subgraph 2."""
+        return f"{self.subgraph}:{self.operator}".removeprefix("0:")
+
 
 class Verdict(Displayed):
     """What `check` returns: its findings, the most serious first. Iterate over it, or print it."""
@@ -81,7 +90,7 @@ class Verdict(Displayed):
         """The layers as text."""
         rows = [
             [
-                f"{layer.subgraph}:{layer.operator}".removeprefix("0:"),
+                layer.label,
                 printable(layer.name, 40),
                 *("?" if amount is None else f"{amount:,}" for amount in layer[2:6]),
             ]

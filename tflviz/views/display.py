@@ -17,6 +17,10 @@ VIEWS: dict[str, str] = {
     # Memory
     "Plan": "arena.plan_view",
     # Analysis
+    "Explanation": "explanation.explanation_view",
+    "Difference": "difference.difference_view",
+    "Verdict": "findings.verdict_view",
+    "Resizing": "resizing.resizing_view",
     # Labs
 }
 

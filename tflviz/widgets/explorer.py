@@ -27,11 +27,14 @@ PAGE = 200  #: Operators drawn at a time.
 #: Each tab, and what makes it from a `Selection`, as "module.name" in this package.
 TABS = {
     "Values": "inspector.Inspector",
+    "Explain": "explain.ExplainPanel",
     "Shape": "shape_lab.ShapeLab",
     "Quantization": "quantization_lab.QuantizationLab",
     "Overflow": "overflow_lab.OverflowLab",
     "Alignment": "alignment_lab.AlignmentLab",
     "Memory": "arena.ArenaPanel",
+    "Check": "check.CheckPanel",
+    "Difference": "difference.DifferencePanel",
     "Model": "explorer.summary_panel",
 }
 

@@ -1,0 +1,40 @@
+"""`tflviz report`: write one offline HTML file about a model."""
+
+import argparse
+
+from tflviz.core import printable
+from tflviz.kernels import RUNTIME_NAMES
+from tflviz.views.report import report
+
+from .common import add_input_options, add_model, input_options, open_model, refuse_to_overwrite
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument(
+        "-o", "--output", default="report.html", metavar="FILE.html", help="default: report.html"
+    )
+    parser.add_argument(
+        "-i", "--input", action="append", default=[], metavar="FILE", help="run on this; once for each input"
+    )
+    parser.add_argument("--float", metavar="MODEL", help="the model before quantization, to compare with")
+    parser.add_argument("--target", choices=list(RUNTIME_NAMES), default="micro", help="default: micro")
+    add_input_options(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    refuse_to_overwrite(args.output, args.model, args.float, *args.input)
+    model, reference = open_model(args.model, args.model_array), args.float and open_model(args.float)
+    report(
+        model,
+        args.output,
+        *args.input,
+        float_model=reference or None,
+        target=args.target,
+        **input_options(args),
+    )
+    print(
+        f"Wrote {printable(args.output)}."
+        + " To compare, give --input too." * bool(reference and not args.input)
+    )
+    return 0

@@ -17,12 +17,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "folder", nargs="?", default="tflviz-notebooks", help="where your copies live (default: %(default)s)"
     )
     parser.add_argument("--solutions", action="store_true", help="copy the solutions too")
-    parser.epilog = "Any other option, such as --no-browser or --port=8890, goes to JupyterLab."
+    parser.add_argument("--port", type=int, help="the port for JupyterLab")
+    parser.add_argument("--ip", help="the address for JupyterLab to listen on (default: this machine only)")
+    parser.epilog = (
+        "Any other option goes to JupyterLab. Write it as one word: --no-browser, --browser=firefox."
+    )
     parser.set_defaults(jupyter_args=[])
 
 
 def main(args: argparse.Namespace) -> int:
-    return lab(args.folder, args.solutions, args.jupyter_args)
+    # These two are known here so that the 8890 of "--port 8890" is not taken for the folder.
+    named = [f"--{name}={value}" for name in ("port", "ip") if (value := getattr(args, name)) is not None]
+    return lab(args.folder, args.solutions, [*named, *args.jupyter_args])
 
 
 def lab(folder: str | os.PathLike[str], solutions: bool = False, jupyter_args: Sequence[str] = ()) -> int:

@@ -106,6 +106,7 @@ def test_flipping_bits_of_a_float():
         ({"value": "seven"}, "not a number"),
         ({"topic": "Multiplier", "multiplier": -1}, "between 0 and"),
         ({"topic": "Rounding", "accumulator": 2**31}, "whole number"),
+        ({"topic": "Rounding", "multiplier": 3, "accumulator": 2**30}, "overflows int32"),
         ({"source": [1, np.nan]}, "NaN"),
         ({"source": np.zeros((0, 2))}, "no tensor"),
     ],

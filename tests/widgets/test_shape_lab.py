@@ -55,6 +55,14 @@ def test_a_models_own_odd_tensors_are_listed():
     assert {"batch", "two"} <= set(words(lab))
 
 
+def test_a_resized_run_shows_its_own_shape():
+    b = tflviz.Builder()
+    model = b.build(b.op("RELU", [b.input([1, 3], shape_signature=[-1, 3])], [1, 3]))
+    lab = ShapeLab(tflviz.run(model, np.full((20, 3), 0.25), runtime="litert", shapes=[(20, 3)]))
+    assert "float32 [20, 3]" in lab.picture.caption
+    assert "0.25" in words(lab)
+
+
 def images(lab):
     sources = re.findall(r'base64,([^"]+)', lab.picture.markup)
     return [np.asarray(Image.open(io.BytesIO(base64.b64decode(source)))) for source in sources]

@@ -32,11 +32,10 @@ def multiplier_view(multiplier: Multiplier, bits: int = 31) -> Picture:
             f"{number(ratio, 6)} needs a shift beyond 31, so the runtime makes it 0, and every product too."
         )
         return figures.saying(caption)
-    shifted = f"shift {'right' if shift < 0 else 'left'} by {abs(shift)}" if shift else "need no shift"
-    caption = (
-        f"{number(ratio, 6)} is {multiplier.fraction:.6f} × 2^{shift}, so the kernels multiply by the "
-        f"integer {m0:,}, drop 31 bits and {shifted}."
-    )
+    steps = f"multiply by the integer {m0:,}"
+    steps = f"shift left by {shift}, {steps}" if shift > 0 else steps
+    steps += f", drop 31 bits and shift right by {-shift}" if shift < 0 else " and drop 31 bits"
+    caption = f"{number(ratio, 6)} is {multiplier.fraction:.6f} × 2^{shift}, so the kernels {steps}."
     if bits < 31:
         caption += f" The first {count(bits, 'bit')} alone would give {number(multiplier.value(bits), 10)}."
     return stack(figures, _bits(multiplier, bits), _errors(multiplier, bits), gap=14, caption=caption)

@@ -65,6 +65,7 @@ def sliding_window_view(rows: Window, columns: Window, position: tuple[int, int]
     elements.append(svg.text(start, 9, f"Output {rows.output:,} × {columns.output:,}", "bold"))
     height = y.end
     if fits:
+        cell = max(cell, min(12, 140 / max(rows.output, columns.output)))  # large enough to point at
         high, wide = max(cell, 24 / rows.output), max(cell, 24 / columns.output)
         height = max(height, high * rows.output)
         corner = start + wide * position[1], top + high * position[0]

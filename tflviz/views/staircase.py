@@ -120,7 +120,7 @@ def _mark(chart: Chart, probe: RoundTrip) -> None:
     x, y = min(max(chart.x(float(probe.real)), chart.left), chart.right), chart.y(int(probe.codes))
     words = f"{number(float(probe.real))} → {probe.codes}"
     if x - svg.text_width(words, "bold") - 12 < chart.left:
-        label = svg.text(max(x - 20, chart.left + 2), y - 16, words, "orange bold halo")
+        label = svg.text(chart.left + 2, y - 22, words, "orange bold halo")
     elif y < chart.top + 22:  # under the top step, and clear of the slope
         right = min(x + svg.text_width(words, "bold") + 8, chart.right)
         label = svg.text(right, y + 18, words, "orange bold end halo")

@@ -128,6 +128,8 @@ class Rounding(WithMultiplier):
         if layer != self.seen and layer[0] != NOTHING:  # a real layer rarely disagrees: go to where it does
             self.accumulator.value = str(next_disagreement(multiplier, 0, 1, self.rules) or 0)
         accumulator, self.seen = self.chosen(), layer
+        if not INT32_MIN <= accumulator << max(multiplier.shift, 0) <= INT32_MAX:
+            raise InputError("this product overflows int32 before it is rounded. Type a smaller accumulator.")
         # Wide enough for about sixteen steps of the output.
         reach = 1 << min(max(math.ceil(math.log2(16 / multiplier.ratio)), 6), 15)
         near, far = (

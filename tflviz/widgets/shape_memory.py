@@ -8,7 +8,7 @@ import numpy as np
 
 from tflviz import samples
 from tflviz.analysis.shapes import Layout, Reordering
-from tflviz.core import Array, DataType, as_numbers
+from tflviz.core import Array, DataType, RuntimeShape, as_numbers
 from tflviz.model import TensorInfo
 from tflviz.views.element_order import element_order_view, odd_shapes_view
 from tflviz.views.picture import Picture
@@ -46,10 +46,13 @@ class Memory(Panel):
         elif control is self.tensor and control.value != NOTHING:
             tensor, index = self.source.tensors[control.value], self.source.index
             self.shape.value, self.dtype.value = typed(tensor.shape_signature), str(tensor.dtype)
-            self.dynamic.value, self.element.value = 1, 0
-            if index is not None and control.value == self.source.tensor and tensor.size < 2**31:
-                set_range(self.element, 0, tensor.size - 1)
-                self.element.value = int(np.ravel_multi_index(index, tensor.shape, mode="clip"))
+            known = self.source.has_values(tensor.index) and not tensor.is_constant
+            shape = self.source.stored(tensor.index).shape if known else tensor.shape  # a run may resize it
+            size = next((n for n, s in zip(shape, tensor.shape_signature, strict=False) if s == -1), 1)
+            set_range(self.dynamic, 0, max(size, 8))
+            self.dynamic.value, self.element.value = size, 0
+            if index is not None and tensor.index == self.source.tensor:
+                self.element.max = self.element.value = RuntimeShape(shape).offset(index)
 
     def clicked(self, key: str) -> None:
         kind, at = key.split(":")

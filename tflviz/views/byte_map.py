@@ -107,24 +107,12 @@ def file_view(drawn: ByteMap, base: int, chosen: Region, declared: bool) -> Pict
     layout = drawn.layout
     wrong = layout.misaligned(base)
     totals, faults = layout.counts(), layout.counts(wrong)
-    figures = tiles(
-        ("bytes in the file", f"{layout.model.nbytes:,}", ""),
-        *(
-            (
-                f"misaligned {label}",
-                f"{faults[part]:,} of {totals[part]:,}",
-                "red" if faults[part] else "blue",
-            )
-            for part, label in [
-                ("weights", "weights"),
-                ("zero points", "zero points"),
-                ("scales", "scales"),
-                ("tables", "tables"),
-            ]
-        ),
-    )
+    figures = [("bytes in the file", f"{layout.model.nbytes:,}", "")]
+    for part in filter(totals.get, ("weights", "zero points", "scales", "tables")):
+        share = f"{faults[part]:,} of {totals[part]:,}"
+        figures.append((f"misaligned {part}", share, "red" if faults[part] else "blue"))
     return stack(
-        figures,
+        tiles(*figures),
         drawn.picture(wrong, chosen),
         _closer(layout, base, chosen),
         _bases(layout, base, declared),
@@ -217,7 +205,7 @@ def _listing(layout: FileLayout, wrong: Array, base: int, chosen: Region) -> Pic
             return table(
                 [f"misaligned {part}{more}", "address", "needs a multiple of"],
                 [
-                    (svg.fit(_name(layout, region), 440, "bold"), base + region.start, region.alignment)
+                    (svg.fit(_name(layout, region), 400, "bold"), base + region.start, region.alignment)
                     for region in regions
                 ],
                 keys=[f"byte:{region.start}" for region in regions],

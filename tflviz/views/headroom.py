@@ -11,7 +11,7 @@ from tflviz.core import Array
 
 from . import svg
 from .chart import Chart
-from .lab_parts import count, page_of, tiles
+from .lab_parts import count, page_of, percent, tiles
 from .picture import WIDTH, Picture, paragraph, stack
 from .svg import px
 
@@ -43,7 +43,8 @@ def headroom_view(room: Headroom, used: Accumulators | None, bits: int, channel:
         return stack(tiles(*figures), _channels(room, used, bits, channel), caption=caption)
     wrapping, total = used.wrapping(bits), used.values.size
     figures.insert(0, ("this input uses", f"{_up(used.bits.max())} bits", "blue"))
-    figures.append((f"sums that wrap in {bits} bits", f"{wrapping:,} of {total:,}", "red" * bool(wrapping)))
+    share = f"{wrapping:,} of {total:,}" if total < 100_000 else percent(wrapping / total)
+    figures.append((f"sums that wrap in {bits} bits", share, "red" * bool(wrapping)))
     verdict = "this input fits, but another might not" if at_risk else "every input fits"
     verdict = f"{wrapping:,} of this input's {total:,} sums would wrap" if wrapping else verdict
     result = _maps(used, bits, channel) if used.is_image else _outputs(used, bits, channel)

@@ -35,13 +35,13 @@ def wheel_view(calculation: Calculation) -> Picture:
     """Keys are "a:0:n" and "b:0:n", for the nth of `STOPS` places on an operand's track."""
     flagged = calculation.checked.overflow
     figures = tiles(
-        ("exact", whole(calculation.exact, 11), ""),
+        ("exact", whole(calculation.exact, 10), ""),
         ("result type", str(calculation.dtype), ""),
-        ("● wrap", whole(calculation.wrapped, 11), "orange"),
-        ("■ saturate", whole(calculation.saturated, 11), "green"),
+        ("● wrap", whole(calculation.wrapped, 10), "orange"),
+        ("■ saturate", whole(calculation.saturated, 10), "green"),
         (
             f"checked: {'OVERFLOW' if flagged else 'no overflow'}",
-            whole(calculation.checked.value, 11),
+            whole(calculation.checked.value, 10),
             "red" if flagged else "blue",
         ),
     )

@@ -5,6 +5,8 @@ from typing import Any
 
 import ipywidgets
 
+from tflviz.inputs import Upload
+
 
 def _look(label: str, width: str) -> dict[str, Any]:
     return {"description": label, "style": {"description_width": "initial"}, "layout": {"width": width}}
@@ -42,6 +44,21 @@ def textbox(label: str, value: str = "", width: int = 110) -> Any:
 def button(label: str, action: Callable[[], object]) -> Any:
     made = ipywidgets.Button(description=label, layout={"width": "auto"})
     made.on_click(lambda _: action())
+    return made
+
+
+def upload(label: str, receive: Callable[[list[Upload]], None]) -> Any:
+    """A button that asks for files. The style sheet shows its tooltip, which has no count of files."""
+    made = ipywidgets.FileUpload(description=label, tooltip=f"{label}…", layout={"width": "auto"})
+    made.add_class("tv-upload")
+
+    def uploaded(change: Any) -> None:
+        if change["new"]:
+            files = [Upload(file["name"], bytes(file["content"])) for file in change["new"]]
+            made.value = ()  # frees the bytes, and lets the same file be chosen again
+            receive(files)
+
+    made.observe(uploaded, "value")
     return made
 
 

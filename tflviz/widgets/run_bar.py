@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import ipywidgets
-
 from tflviz.core import Error, InputError, printable
 from tflviz.inputs import ChoiceError, Input, Options, Upload
 from tflviz.kernels import RUNTIME_NAMES
@@ -14,10 +12,11 @@ from tflviz.model import Model, load
 from tflviz.runtime import Trace, run
 from tflviz.views.picture import Picture, paragraph, stack
 
-from .controls import buttons, dropdown, row, set_visible
+from .controls import buttons, dropdown, row, set_visible, upload
 from .panel import message_view
 from .selection import Selection
 
+_upload = upload  # still imported by comparison.py
 _QUESTIONS = {"values": "Numbers are", "dtype": "Type"}  # otherwise the keyword itself is the label
 
 
@@ -45,8 +44,8 @@ class RunBar:
         self._quiet = False
         self.runtime = buttons("Runtime", [(label, name) for name, label in RUNTIME_NAMES.items()])
         self.runtime.observe(self._runtime_chosen, "value")
-        self.open_model = _upload("Open model", self._model_uploaded)
-        self.open_input = _upload("Open input", self._input_uploaded)
+        self.open_model = upload("Open model", self._model_uploaded)
+        self.open_input = upload("Open input", self._input_uploaded)
         self._asking = row()
         self.widgets = [self.open_model, self.open_input, self.runtime, self._asking]
         given = source if isinstance(source, Trace) and not inputs else None
@@ -108,7 +107,6 @@ class RunBar:
         set_visible(self._asking, bool(self.questions))
         set_visible(self.runtime, bool(self.inputs or self.trace))
         self.open_input.multiple = len(self.model.inputs) > 1
-        self.open_input.tooltip = "For several inputs, choose a file for each; they are taken in name order."
 
     def _run_again(self) -> None:
         self.refusal = None
@@ -147,16 +145,3 @@ def _of_run(options: dict[str, Any]) -> dict[str, Any]:
 def _rereadable(source: Any) -> Any:
     """An open file can be read only once, and a question about it means reading it again."""
     return Upload(str(getattr(source, "name", "")), source.read()) if hasattr(source, "readinto") else source
-
-
-def _upload(label: str, receive: Callable[[list[Upload]], None]) -> Any:
-    made = ipywidgets.FileUpload(description=label, layout={"width": "auto"})
-
-    def uploaded(change: Any) -> None:
-        if change["new"]:
-            files = [Upload(file["name"], bytes(file["content"])) for file in change["new"]]
-            made.value = ()  # frees the bytes, and lets the same file be chosen again
-            receive(files)
-
-    made.observe(uploaded, "value")
-    return made

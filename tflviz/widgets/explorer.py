@@ -34,6 +34,8 @@ TABS = {
     "Alignment": "alignment_lab.AlignmentLab",
     "Memory": "arena.ArenaPanel",
     "Check": "check.CheckPanel",
+    "Compare": "comparison.ComparePanel",
+    "Diagnose": "diagnosis.DiagnosePanel",
     "Difference": "difference.DifferencePanel",
     "Model": "explorer.summary_panel",
 }
@@ -50,6 +52,7 @@ def show(
     float_model: ModelSource | None = None,
     operator: int | None = None,
     tensor: int | str | None = None,
+    index: tuple[int, ...] | None = None,
     tab: str | None = None,
     **options: Any,
 ) -> Explorer:
@@ -62,13 +65,14 @@ def show(
         float_model: The model before quantization, for the Compare tab.
         operator: The operator to select at first.
         tensor: The tensor to select at first, by index or name.
+        index: The element of that tensor to select at first.
         tab: The tab to open at first, such as "Memory".
         options: As for `run`, such as `values="real"` or `scaling="0..1"`.
     """
     source = model if isinstance(model, Trace) else load(model)
     reference = None if float_model is None else load(float_model)
     explorer = Explorer(source, inputs, runtime, reference, options)
-    explorer.select(operator=operator, tensor=tensor, tab=tab)
+    explorer.select(operator=operator, tensor=tensor, index=index, tab=tab)
     return explorer
 
 

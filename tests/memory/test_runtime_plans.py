@@ -239,3 +239,14 @@ def test_calls_without_end_are_refused(levels):
 def test_bad_arguments(options, error):
     with pytest.raises(error):
         tflviz.plan(samples.sample("sine_int8"), **options)
+
+
+@pytest.mark.parametrize("planner", ["micro", "litert", "optimal", "overlap"])
+def test_a_tensor_that_is_written_twice_is_planned_and_called_damaged(planner):
+    b = Builder()
+    first = b.op("NEG", [b.input([8])], [8])
+    total = b.op("ADD", [first, b.constant(1.0)], [8])
+    b.operator("MUL", [total, b.constant(2.0)], [first])
+    plan = tflviz.plan(b.build(b.op("NEG", [0], [8])), planner)
+    assert first in plan.offsets
+    assert "damaged" in plan.refusal

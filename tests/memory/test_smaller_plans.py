@@ -80,7 +80,7 @@ def test_converted_networks(name):
 
 
 def test_every_layer_of_an_overlapping_plan_is_intact():
-    """A softmax at the end can hide damage, so each result is made the output in turn, at its planned place."""
+    """A softmax at the end can hide damage, so each result is made the output in turn, in its place."""
     whole = graphs.random_model(7, 14)
     plan, inputs = tflviz.plan(whole, "overlap"), graphs.random_inputs(whole)
     assert plan.overlaps

@@ -36,7 +36,7 @@ def micro_loads(model, arena_size):
 
 
 def litert_arena(model, inputs=None):
-    """The arena's size, {tensor: offset}, and every arena buffer as (offset, size); after a run on `inputs`."""
+    """The size, {tensor: offset}, and every buffer as (offset, size); after a run if there are `inputs`."""
     return call(_litert_arena, bytes(model.data), len(model.tensors), inputs)
 
 

@@ -148,9 +148,11 @@ def in_place_owners(graph: Graph, homes: Homes) -> dict[int, int]:
         kind, operator = step.registration.in_place, step.operator
         if not kind or not operator.outputs or (output := operator.outputs[0]) in outputs:
             continue
+        if output in inputs or subgraph.producer(output) != operator.index:
+            continue  # a damaged file writes it twice
         either = operator.builtin in ("ADD", "SUB", "MUL", "DIV")
         for index in operator.inputs[: 2 if either else 1]:
-            if index < 0 or index in inputs or home[index] not in (ARENA, home[output]):
+            if index in (-1, output) or index in inputs or home[index] not in (ARENA, home[output]):
                 continue
             if kind == "view" or (uses[index] == 1 and size(index) == size(output) > 4):
                 owner = owners.get(index, index)

@@ -35,7 +35,9 @@ def arrange(graph: Graph, borrows_inputs: bool = False) -> Needs:
     buffers = _tensors(graph, homes, owners, bool(unknown))  # by LiteRT's tensor number
     in_arena = {number: b.size for number, b in buffers.items() if homes.of[number] is ARENA}
     owners = {
-        alias: owner for alias, owner in owners.items() if in_arena.get(alias, 0) == in_arena.get(owner)
+        alias: owner
+        for alias, owner in owners.items()
+        if in_arena.get(alias, 0) == in_arena.get(owner) and owner not in owners
     }
     for number, b in _temporaries(graph, unknown):
         buffers[number] = b

@@ -218,6 +218,8 @@ def _borrowed(step: Step, structs: Structs) -> int:
     held = [*node.inputs[: 4 if step.registration.weights is None else None], *node.outputs[:1]]
     if node.name in ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV"):
         held += held[:2] + held[-1:]  # a helper asks for all but the bias again
+    elif node.name == "CONCATENATION":
+        held += [*node.inputs[4:], node.optional(0)]
     return sum(_description(x.info, structs) for x in held if x)
 
 

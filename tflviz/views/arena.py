@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from math import inf
 
+import numpy as np
+
 from tflviz.core import printable
 from tflviz.memory import NEVER, START, Buffer, Plan, words
 
@@ -14,7 +16,7 @@ from .chart import Chart, legend, ticks
 from .picture import WIDTH, Picture, beside, paragraph, stack
 
 MOST_BOXES = 200  # drawn one by one, with names and clicks
-MOST_SPECKS = 2000  # smaller ones, drawn as one shape
+MOST_SPECKS = 1000  # smaller ones, drawn as one shape
 COLOURS = {"input": "green", "output": "orange", "scratch": "purple", "unused": "grey", "guess": "grey"}
 _NAMES = {"activation": "other tensor", "unused": "never used", "guess": "size guessed", "variable": "state"}
 
@@ -151,13 +153,12 @@ class ArenaChart(Chart):
         most = MOST_BOXES if clickable else MOST_BOXES // 2
         boxes = sorted(ranked[:most], key=lambda n: (-shown[n].size, shown[n].first))
         self._handovers = _handovers([shown[n] for n in boxes])
-        specks = dict.fromkeys(
-            "M{:.0f} {:.0f}h{:.0f}v{:.0f}h-{:.0f}z".format(*(box := self.corners(shown[n])), box[2])
-            for n in ranked[most : most + MOST_SPECKS]
-        )
         if len(ranked) > most + MOST_SPECKS or self.column < 1:
             self._skyline(list(shown.values()))
-        self.add(svg.path("".join(specks), "blue half"))
+        else:
+            specks = (self.corners(shown[n]) for n in ranked[most:])
+            steps = (f"M{x:.0f} {y:.0f}h{w:.0f}v{h:.0f}h-{w:.0f}z" for x, y, w, h in specks)
+            self.add(svg.path("".join(dict.fromkeys(steps)), "blue half dim"))
         for n in boxes:
             b = shown[n]
             left, top, width, height = self.corners(b)
@@ -174,15 +175,13 @@ class ArenaChart(Chart):
 
     def _skyline(self, buffers: Sequence[Buffer]) -> None:
         """How high the arena is filled, behind boxes too many or too thin to tell apart."""
-        heights = [0] * (int(self.right) + 1)
-        for b in buffers:
-            left, _, width, _ = self.corners(b)
-            for pixel in range(int(left), min(int(left + width) + 1, len(heights))):
-                heights[pixel] = max(heights[pixel], b.end)
-        steps = "".join(f"V{self.y(height):.0f}h1" for height in heights[int(self.left) :])
-        self.add(
-            svg.path(f"M{int(self.left)} {svg.px(self.bottom)}{steps}V{svg.px(self.bottom)}z", "blue wash")
-        )
+        heights, origin = np.zeros(int(self.right - self.left) + 1), self.moments[0]
+        for b in sorted(buffers, key=lambda b: b.end):
+            start, stop = max(b.first - origin, 0) * self.column, (b.last + 1 - origin) * self.column
+            heights[int(start) : int(stop) + 1] = b.end
+        steps = "".join(f"V{self.y(height):.0f}h1" for height in heights)
+        floor = svg.px(self.bottom)
+        self.add(svg.path(f"M{int(self.left)} {floor}{steps}V{floor}z", "blue half dim"))
 
     def _names(self, buffers: Sequence[Buffer]) -> None:
         """A name inside each box that has room, or else its tensor's index. No two names touch."""

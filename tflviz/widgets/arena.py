@@ -63,6 +63,8 @@ class ArenaPanel(Panel):
         lost = self.model.inputs and first.overwritten_by(self.model.inputs[0])
         self.step.value = lost if isinstance(lost, int) else self.step.max
         self._go_to(source)
+        if operator is not None:
+            self.step.value = operator
         super().__init__([self.planner], [self.step, self.ram, self.zoom])
 
     def _plan(self, planner: str) -> Plan:
@@ -87,12 +89,8 @@ class ArenaPanel(Panel):
     def _go_to(self, source: Source | Selection) -> None:
         if source.tensor is not None:
             self.chosen = source.subgraph, source.tensor
-        if (
-            source.operator is not None
-            and not source.subgraph
-            and self.chosen
-            and self.chosen[1] not in self.model.inputs
-        ):
+        # An input's operator is its first reader, and it is more telling to stay where it is overwritten.
+        if source.operator is not None and not source.subgraph and source.tensor not in self.model.inputs:
             self.step.value = source.operator
 
     def follow(self, selection: Selection) -> None:

@@ -49,8 +49,8 @@ def staircase(bits=4):
 # that changed a picture. The clock stops after the frame in which the last change was painted.
 MEASURE = """async (scope, moves) => {
   const frame = () => new Promise(requestAnimationFrame);
-  const all = (selector) => [...scope.querySelectorAll(selector)].filter(
-    e => e.getClientRects().length && !e.disabled && !e.closest('.tv-tab-bar, [disabled]'));
+  const all = (selector) => [scope, ...scope.querySelectorAll(selector)].filter(e => e.matches(selector)
+    && e.getClientRects().length && !e.disabled && !e.closest('.tv-tab-bar, [disabled]'));
   const label = e =>
     e.closest('.widget-inline-hbox, .widget-toggle-buttons')?.querySelector('label')?.textContent;
   const fire = (e, type) => e.dispatchEvent(new Event(type, {bubbles: true}));
@@ -68,7 +68,7 @@ MEASURE = """async (scope, moves) => {
     }]),
     ...all('.widget-toggle-buttons').map(e => [label(e), () =>
       pick([...e.querySelectorAll('button:not(.mod-active)')])?.click()]),
-    ...all('input[type=checkbox]').map(e => [label(e), () => e.click()]),
+    ...all('input[type=checkbox]').map(e => [e.parentElement.textContent, () => e.click()]),
     ...all('input[type=text]').filter(e => /\\d/.test(e.value)).map(e => [label(e), () => {
       e.value = e.value.replace(/\\d(?=\\D*$)/, digit => digit % 2 ? +digit % 8 + 1 : Math.abs(digit - 1));
       fire(e, 'input');
@@ -154,20 +154,13 @@ def main():
             for widget in options.only:
                 source = "trace" if options.model else ""
                 notebook.run("show(trace)" if widget == "explorer" else f"{widget}({source})")
-                for titles in topics(notebook):
-                    name, body = (
-                        " / ".join([widget, *titles]),
-                        notebook.output.locator(".tv-tabs:visible").last,
-                    )
-                    results[name] = measure(notebook, name, body, options.moves)
                 if widget == "explorer":
-                    notebook.run("show(trace)")
-                    graph = notebook.output.locator(
-                        ".tv-panel:visible", has=notebook.page.locator(".tv-canvas")
-                    )
-                    results["explorer / graph"] = measure(
-                        notebook, "explorer / graph", graph.first, options.moves
-                    )
+                    graph = notebook.output.locator(".tv-graph")
+                    results["explorer / graph"] = measure(notebook, "explorer / graph", graph, options.moves)
+                    notebook.run("show(trace, operator=0)")
+                for titles in topics(notebook):
+                    name, panel = " / ".join([widget, *titles]), notebook.output.locator(".tv-panel:visible")
+                    results[name] = measure(notebook, name, panel.last, options.moves)
             notebook.run(MATPLOTLIB)
             baseline = measure(notebook, "matplotlib and interact", notebook.output.first, options.moves)
         finally:

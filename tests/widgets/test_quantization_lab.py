@@ -89,6 +89,13 @@ def test_the_buttons_find_every_disagreement():
     assert "They agree on the next" in lab.picture.caption
 
 
+def test_floats_open_on_a_tensors_own_extremes():
+    lab = QuantizationLab([0, -96, 0.125, np.inf, np.nan], topic="Floats")
+    assert lab.picture.caption.startswith("96 is held")
+    lab.set(example="smallest in x")
+    assert lab.picture.caption.startswith("0.125 is held")
+
+
 def test_flipping_bits_of_a_float():
     lab = QuantizationLab(topic="Floats", value=1)
     for key, value in [("float16:9", "1.5"), ("bfloat16:15", "-1.5"), ("float32:23", "-0.75")]:

@@ -185,15 +185,18 @@ class Floats(Panel):
 
 
 def _extremes(source: Source) -> dict[str, str]:
-    """The chosen tensor's values that are farthest from 0 and nearest to it."""
+    """The largest and the smallest magnitude in the chosen tensor, leaving out 0 and infinity."""
     index = source.tensor
     if index is None or not source.has_values(index) or source.tensors[index].quantization_scheme:
         return {}
-    real, name = source.real(index).reshape(-1), name_of(source.tensors[index])
-    values = (
-        real[np.isfinite(real) & (real != 0)].astype(np.float64) if real.dtype.kind in "iuf" else real[:0]
-    )
-    if not values.size:
+    real = source.real(index)
+    if real.dtype.kind != "f":
         return {}
-    ends = {"largest": np.abs(values).argmax(), "smallest": np.abs(values).argmin()}
-    return {f"{which} in {name}": repr(float(values[at])) for which, at in ends.items()}
+    sizes = np.abs(real)
+    ordinary = (sizes > 0) & (sizes < np.inf)
+    ends = {
+        "largest": sizes.max(initial=0, where=ordinary),
+        "smallest": sizes.min(initial=np.inf, where=ordinary),
+    }
+    name = name_of(source.tensors[index])
+    return {f"{which} in {name}": repr(float(end)) for which, end in ends.items() if ordinary.any()}

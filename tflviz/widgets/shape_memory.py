@@ -10,7 +10,8 @@ from tflviz import samples
 from tflviz.analysis.shapes import Layout, Reordering
 from tflviz.core import Array, DataType, RuntimeShape, as_numbers
 from tflviz.model import TensorInfo
-from tflviz.views.element_order import element_order_view, odd_shapes_view
+from tflviz.views.element_order import element_order_view
+from tflviz.views.odd_shapes import odd_shapes_view
 from tflviz.views.picture import Picture
 from tflviz.views.reordering import reordering_view, thinning
 

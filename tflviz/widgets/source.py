@@ -18,6 +18,7 @@ from tflviz.core import (
     UnsupportedError,
     as_numbers,
     as_type,
+    limits,
     printable,
 )
 from tflviz.model import Model, Operator, TensorInfo, load
@@ -68,6 +69,7 @@ class Source:
         if self.array is not None:
             return self.array
         info = self.tensors[tensor]
+        limits.check("run_bytes", info.nbytes, f"the bytes of tensor {tensor}")  # a sparse one is unpacked
         return info.array() if info.is_constant else self.need_trace()[tensor]
 
     def real(self, tensor: int) -> Array:

@@ -9,7 +9,9 @@ from .float_fields import float_fields
 from .headroom import Headroom
 
 if TYPE_CHECKING:
+    from .comparison import compare
     from .deployment import check
+    from .diagnosis import diagnose
     from .difference import Difference
     from .explanation import Explanation
     from .mistakes import Mistake, find_mistake, usual_mistakes
@@ -23,6 +25,8 @@ _LAZY = {
     "find_mistake": "mistakes",
     "usual_mistakes": "mistakes",
     "check": "deployment",
+    "compare": "comparison",
+    "diagnose": "diagnosis",
     "resize": "resizing",
 }
 
@@ -47,6 +51,8 @@ __all__ = [
     "by_channel",
     "calibrate",
     "check",
+    "compare",
+    "diagnose",
     "find_mistake",
     "float_fields",
     "resize",

@@ -18,6 +18,9 @@ VIEWS: dict[str, str] = {
     "Plan": "arena.plan_view",
     # Analysis
     "Explanation": "explanation.explanation_view",
+    "Comparison": "comparison.comparison_view",
+    "Diagnosis": "diagnosis.diagnosis_view",
+    "Candidate": "diagnosis.candidate_view",
     "Difference": "difference.difference_view",
     "Verdict": "findings.verdict_view",
     "Resizing": "resizing.resizing_view",

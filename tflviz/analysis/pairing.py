@@ -1,0 +1,322 @@
+"""Which tensor of a float model stands for which tensor of its quantized form.
+
+Names and order prove nothing, so the two graphs are followed from their inputs. An operator's twin is
+the float operator of the same kind that reads the same tensors. Where there is none, its weights
+identify it, and failing that the values that it computes.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+
+import numpy as np
+
+from tflviz.core import Array, InputError, Quantization, as_numbers, printable
+from tflviz.kernels import Operand, Program
+from tflviz.model import Model, Operator
+from tflviz.runtime.session import Session, Values
+
+#: These change a tensor's type or shape, and not what it stands for.
+CARRIERS = {"QUANTIZE", "DEQUANTIZE", "RESHAPE", "SQUEEZE", "EXPAND_DIMS"}
+#: A converter may fold these into the operator before them, if their other input is a constant.
+FUSABLE = {"RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "ADD", "SUB", "MUL", "DIV", "MINIMUM", "MAXIMUM"}
+RELATED = 0.7  # the correlation below which weights are not versions of each other
+REACH = 24  # how many operators a search looks at, which keeps matching linear in a model's length
+
+
+class Side:
+    """One of the two models, prepared, with what matching asks of its graph."""
+
+    def __init__(self, model: Model, program: Program) -> None:
+        self.model, self.program, self.graph = model, program, program.graph()
+        self.tensors, self.main = self.graph.tensors, model.subgraphs[0]
+        #: The operators that depend on the input, unlike a DEQUANTIZE of weights.
+        self.operators = [op for op in model.operators if any(map(self.varies, op.outputs))]
+        self._roots: dict[int, int] = {}
+        self.readers: dict[int, list[Operator]] = defaultdict(list)  #: By root, carriers left out.
+        for op in self.operators:
+            if op.name in CARRIERS and self.varies(op.inputs[0]):
+                self._roots[op.outputs[0]] = self.root(op.inputs[0])
+            else:
+                for root in {self.root(i) for i in self.reads(op)}:
+                    self.readers[root].append(op)
+        self._outputs = {self.root(i) for i in model.outputs}
+
+    def varies(self, tensor: int) -> bool:
+        x = self.tensors[tensor]
+        return tensor >= 0 and x.folded is None and not x.is_constant and not x.info.is_variable
+
+    def root(self, tensor: int) -> int:
+        """The tensor that this one is only another form of."""
+        return self._roots.get(tensor, tensor)
+
+    def reads(self, op: Operator) -> list[int]:
+        return [i for i in op.inputs if i >= 0 and self.varies(i)]
+
+    def constants(self, op: Operator) -> dict[int, Operand]:
+        """By position among the operator's inputs."""
+        known = {n: self.tensors[i] for n, i in enumerate(op.inputs) if i >= 0 and not self.varies(i)}
+        return {n: x for n, x in known.items() if not x.info.is_variable and x.size}
+
+    def weights(self, op: Operator) -> dict[int, Operand]:
+        found = self.constants(op).items() if op.name not in FUSABLE else ()
+        return {n: x for n, x in found if is_real(x) and x.rank > 1 and x.size > 3}
+
+    def sizes(self, op: Operator) -> tuple[int, ...]:
+        return tuple(self.tensors[i].size for i in op.outputs)
+
+    def chain(self, op: Operator) -> list[Operator]:
+        """An operator, and those after it that another converter might have fused into it."""
+        chain = [op]
+        while len(chain) < 6 and len(op.outputs) == 1 and op.outputs[0] not in self._outputs:
+            readers = self.readers[op.outputs[0]]
+            if len(readers) != 1 or readers[0].name not in FUSABLE or len(self.reads(readers[0])) != 1:
+                break
+            if self.sizes(readers[0]) != self.sizes(op):
+                break
+            chain.append(op := readers[0])
+        return chain
+
+    def between(self, known: Mapping[int, object] | set[int], tensor: int) -> list[Operator]:
+        """The operators that compute `tensor` from `known` ones, in the order in which they run."""
+        found: dict[int, Operator] = {}
+        waiting = [] if tensor in known else [tensor]
+        while waiting:
+            index = self.main.producer(waiting.pop())
+            if index is not None and index not in found:
+                found[index] = op = self.model.operators[index]
+                waiting += [i for i in self.reads(op) if i not in known]
+        return [found[index] for index in sorted(found)]
+
+    def can_run_alone(self, operators: Iterable[Operator]) -> bool:
+        """Resource variables exist only within a whole run."""
+        return all(str(self.tensors[i].dtype) != "resource" for op in operators for i in self.reads(op))
+
+    def compute(self, given: Values, samples: int, operators: Iterable[Operator] | None = None) -> Values:
+        """Run some operators, by default all, from fresh state. The result includes what was given."""
+        graph, values = copy(self.graph), dict(given)
+        if operators is not None:
+            graph.steps = [graph.steps[op.index] for op in operators]
+        for step, outputs in Session(self.program).walk(graph, values, samples):
+            values.update(zip(step.operator.outputs, outputs, strict=True))
+        return values
+
+
+def is_real(x: Operand) -> bool:
+    """Whether a tensor stands for real numbers, unlike indices and masks."""
+    return x.dtype.is_float or (x.dtype.is_integer and x.quantization is not None)
+
+
+def to_real(x: Operand, stored: Array) -> Array:
+    """The float32 values that stored ones stand for. Sample axes may come first."""
+    if x.dtype.is_integer and x.quantization:
+        return from_the_end(x).dequantize(stored)
+    return as_numbers(stored, x.dtype).astype(np.float32, copy=False)
+
+
+def to_stored(x: Operand, real: Array) -> Array:
+    """The nearest values that a tensor can hold."""
+    if x.dtype.is_integer and x.quantization:
+        return from_the_end(x).quantize(np.nan_to_num(real) if np.isnan(real.sum()) else real, x.dtype)
+    return real.astype(x.dtype.numpy, copy=False)
+
+
+def from_the_end(x: Operand) -> Quantization:
+    """A tensor's quantization with its axis counted from the end, where a sample axis cannot move it."""
+    grid = x.quantization
+    assert grid is not None
+    return Quantization(grid.scales, grid.zero_points, grid.axis - x.rank) if grid.per_channel else grid
+
+
+def constant_values(x: Operand) -> Array:
+    return to_real(x, np.asarray(x.value)).reshape(-1)
+
+
+def correlation(a: Array, b: Array) -> float:
+    """1 for two versions of the same numbers, about 0 for unrelated ones."""
+    if a.size != b.size:
+        return 0.0
+    lengths = float(np.linalg.norm(a)) * float(np.linalg.norm(b))
+    return float(a @ b) / lengths if 0 < lengths < np.inf else float(np.array_equal(a, b))
+
+
+def _distance(a: Array, b: Array) -> float:
+    """The energy of the difference, as a share of the two signals': 0 if equal, about 1 if unrelated."""
+    if a.size != b.size:
+        return 2.0
+    a, b = a.reshape(-1).astype(np.float64), b.reshape(-1).astype(np.float64)
+    return float(np.nan_to_num((a - b) @ (a - b) / (a @ a + b @ b or 1), nan=2))
+
+
+def paired_ends(reference: Model, quantized: Model, side: str) -> list[int]:
+    """For each of the quantized model's "inputs" or "outputs", the float model's: by name, or in order."""
+
+    def names(model: Model) -> list[dict[str, int]]:
+        signed = [getattr(s, side) for s in model.signatures if s.subgraph == 0][:1]
+        plain = {model.tensors[i].name.removesuffix("_int8"): i for i in getattr(model, side)}
+        return [signed[0] if signed else {}, plain]
+
+    ours, theirs = getattr(quantized, side), getattr(reference, side)
+    orders = [list(theirs)]
+    for by_float, by_quantized in reversed(list(zip(names(reference), names(quantized), strict=True))):
+        if by_float.keys() == by_quantized.keys() and set(by_quantized.values()) == set(ours):
+            name_of = {index: name for name, index in by_quantized.items()}
+            orders.insert(0, [by_float[name_of[i]] for i in ours])
+
+    def size(model: Model, tensor: int) -> int:
+        return model.tensors[tensor].size
+
+    by_size = dict(zip(sorted(ours, key=lambda i: size(quantized, i)),
+                       sorted(theirs, key=lambda i: size(reference, i)), strict=False))  # fmt: skip
+    for order in [*orders, [by_size[i] for i in ours if i in by_size]]:
+        if [size(reference, i) for i in order] == [size(quantized, i) for i in ours] and len(ours) == len(
+            theirs
+        ):
+            return order
+    shapes = [[list(m.tensors[i].shape) for i in getattr(m, side)] for m in (reference, quantized)]
+    raise InputError(
+        f"these are not two forms of one network: the {side} of {printable(reference.name, 60)} are "
+        f"{printable(str(shapes[0])[1:-1], 200)} and those of {printable(quantized.name, 60)} are "
+        f"{printable(str(shapes[1])[1:-1], 200)}. Convert both files from the same trained model."
+    )
+
+
+class Pairing:
+    """`tensors` maps tensors of the quantized model to the float model's, and `twins` operators."""
+
+    def __init__(self, reference: Side, quantized: Side, inputs: Sequence[int], probe: Values) -> None:
+        """`inputs` are the float model's, in the other's order. `probe` is its run on one sample."""
+        self.reference, self.quantized, self._probe = reference, quantized, probe
+        self.tensors = dict(zip(quantized.model.inputs, inputs, strict=True))
+        self.twins: dict[int, Operator] = {}  #: Only those that do just the same, with nothing folded in.
+        self._taken: set[int] = set()
+        self._by_inputs: dict[object, list[Operator]] = defaultdict(list)
+        self._by_size: dict[object, list[Operator]] = defaultdict(list)
+        for op in reference.operators:
+            roots = sorted(map(reference.root, reference.reads(op)))
+            self._by_inputs[op.name, reference.sizes(op), *roots].append(op)
+            self._by_size[op.name, reference.sizes(op)].append(op)
+        fused: set[int] = set()
+        for op in quantized.operators:
+            if op.name in CARRIERS and op.inputs[0] in self.tensors:
+                self.tensors[op.outputs[0]] = self.tensors[op.inputs[0]]
+            elif op.name in CARRIERS or op.index in fused:
+                continue
+            elif twin := self._twin(op):
+                fused.update(self._join(op, twin))
+            elif len(op.outputs) == 1:
+                self._match_by_value(op.outputs[0])
+        self._refuse_strangers()
+        #: The float model's outputs, in the other's order.
+        self.outputs = self._outputs()
+
+    def _twin(self, op: Operator) -> Operator | None:
+        roots = [self.tensors.get(i, -1) for i in self.quantized.reads(op)]
+        key = op.name, self.quantized.sizes(op)
+        if alike := self._by_inputs.get((*key, *sorted(roots))):
+            free = [other for other in alike if other.index not in self._taken] or alike
+            if len(free) == 1:
+                return free[0]
+            name = self.quantized.tensors[op.outputs[0]].name
+            free.sort(key=lambda other: self.reference.tensors[other.outputs[0]].name != name)
+            return min(free[: 2 * REACH], key=lambda other: self._unlikeness(op, other, roots))
+        if self.quantized.weights(op):
+            free = [other for other in self._by_size.get(key, ()) if other.index not in self._taken]
+            return next((x for x in free[:REACH] if self.likeness(op, x) > 0.95), None)
+        return None
+
+    def _unlikeness(self, op: Operator, other: Operator, roots: list[int]) -> float:
+        ours, theirs = self.quantized.constants(op), self.reference.constants(other)
+        shared = ours.keys() & theirs.keys()
+        apart = sum(_distance(constant_values(ours[n]), constant_values(theirs[n])) for n in shared)
+        options = sum(value != other.options.get(name) for name, value in op.options.items())
+        swapped = roots != [self.reference.root(i) for i in self.reference.reads(other)]
+        return apart + len(ours.keys() ^ theirs.keys()) + 0.1 * (options + swapped)
+
+    def likeness(self, op: Operator, twin: Operator) -> float:
+        """The correlation between two operators' weights."""
+        theirs = self.reference.constants(twin)
+        each = [
+            correlation(constant_values(x), constant_values(theirs[n])) if n in theirs else 0.0
+            for n, x in self.quantized.weights(op).items()
+        ]
+        return sum(each) / len(each)
+
+    def _join(self, op: Operator, twin: Operator) -> list[int]:
+        """Pair the outputs of twins, or the ends of their chains if they fuse differently."""
+        ours, theirs = self.quantized.chain(op), self.reference.chain(twin)
+        while len(ours) > 1 and len(theirs) > 1 and _kind(ours[-1]) == _kind(theirs[-1]):
+            del ours[-1], theirs[-1]
+        self._taken.update(other.index for other in theirs)
+        self.tensors.update(zip(ours[-1].outputs, theirs[-1].outputs, strict=True))
+        if all(other.name.startswith("RELU") for other in ours[1:] + theirs[1:]):
+            self.twins[op.index] = twin
+        return [other.index for other in ours]
+
+    def _match_by_value(self, tensor: int) -> None:
+        """Look a little way ahead in the float model for a tensor that holds what this one would."""
+        y, operators = self.quantized.tensors[tensor], self.quantized.between(self.tensors, tensor)
+        reads = {i for op in operators for i in self.quantized.reads(op) if i in self.tensors}
+        if not is_real(y) or len(operators) > REACH or not self.quantized.can_run_alone(operators):
+            return
+        ahead = [op for i in sorted(reads) for op in self.reference.readers[self.tensors[i]][:REACH]]
+        for op in ahead:  # grows as it is read
+            if len(ahead) < 2 * REACH:
+                ahead += [x for i in op.outputs for x in self.reference.readers[i][:REACH] if x not in ahead]
+        given = {i: self.as_stored(i, self._probe) for i in reads}
+        ours = to_real(y, self.quantized.compute(given, 1, operators)[tensor])
+        found = [
+            (_distance(ours, to_real(self.reference.tensors[i], self._probe[i])), op.index, i)
+            for op in ahead
+            for i in op.outputs
+            if op.index not in self._taken and is_real(self.reference.tensors[i]) and i in self._probe
+        ]
+        if found and ours.any() and min(found)[0] < 0.01:
+            self._taken.add(min(found)[1])
+            self.tensors[tensor] = min(found)[2]
+
+    def as_stored(self, tensor: int, floats: Values, shape: tuple[int, ...] | None = None) -> Array:
+        """The float model's values, as a tensor of the quantized model would hold them."""
+        x, values = self.quantized.tensors[tensor], floats[self.tensors[tensor]]
+        shape = x.shape if shape is None else shape
+        fits = values[0].size == math.prod(shape)
+        return to_stored(x, values.reshape(len(values), *shape) if fits else values)
+
+    def _refuse_strangers(self) -> None:
+        names = " and ".join(printable(side.model.name, 60) for side in (self.reference, self.quantized))
+        advice = "Convert both files from the same trained model."
+        layers = [op for op in self.quantized.operators if op.name not in CARRIERS]
+        weighted = [op for op in layers if self.quantized.weights(op)]
+        scores = [self.likeness(op, self.twins[op.index]) for op in weighted if op.index in self.twins]
+        unrelated = [score for score in scores if score < RELATED]
+        if 2 * len(unrelated) > len(scores):
+            raise InputError(
+                f"the weights of {names} are unrelated: in {len(unrelated)} of {len(scores)} layers they "
+                f"correlate by at most {max(unrelated):.2f}, where quantizing leaves over 0.99. They were "
+                f"trained separately, so their layers cannot be compared. {advice}"
+            )
+        ends = [self.quantized.chain(op) for op in weighted or layers]
+        found = sum(any(op.outputs[0] in self.tensors for op in chain) for chain in ends)
+        if 2 * found < len(ends):
+            raise InputError(
+                f"{names} are different networks: only {found} of {len(ends)} layers have a counterpart "
+                f"in the float model. {advice}"
+            )
+
+    def _outputs(self) -> list[int]:
+        by_root = {self.reference.root(i): i for i in self.reference.model.outputs}
+        found = [by_root.get(self.tensors.get(i, -1), -1) for i in self.quantized.model.outputs]
+        if -1 in found:
+            named = paired_ends(self.reference.model, self.quantized.model, "outputs")
+            found = [other if index < 0 else index for index, other in zip(found, named, strict=True)]
+        for ours, theirs in zip(self.quantized.model.outputs, found, strict=True):
+            if self.quantized.varies(ours) and self.reference.varies(theirs):
+                self.tensors.setdefault(ours, self.reference.root(theirs))
+        return found
+
+
+def _kind(op: Operator) -> tuple[str, object]:
+    return op.name, op.options.get("fused_activation_function", "NONE")

@@ -60,6 +60,9 @@ def test_it_opens_on_the_overwritten_input_and_answers_clicks():
     plan = tflviz.plan(panel.model)
     assert "The input 'image'" in panel.picture.caption
     assert f"until operator {panel.step.value} (CONV_2D) overwrites it" in panel.picture.caption
+    assert (
+        'class="red soft"' in ArenaPanel(samples.sample("digits_int8"), DIGIT).canvas.markup
+    )  # changed bytes
     panel.click(f"buffer:{plan.buffers.index(plan.buffer(panel.model.outputs[0]))}")
     assert "nothing overwrites it" in panel.picture.caption
     panel.click("time:0:6")

@@ -47,3 +47,8 @@ class Recording:
             part = written[wanted.start + first * step - offset :: step][: max(len(wanted) - first, 0)]
             found[first : first + len(part)] = part
         return found
+
+    def first_change(self, earlier: int, later: int, start: int, stop: int) -> int:
+        """The first offset in a range whose byte differs between two operators; `start` if none does."""
+        differs = self.after(earlier, start, stop) != self.after(later, start, stop)
+        return start + int(differs.argmax()) if len(differs) else start

@@ -14,6 +14,7 @@ from tflviz.core import (
     RefusedError,
     RuntimeShape,
     Shape,
+    UnsupportedError,
 )
 from tflviz.kernels import is_unresolved_custom_op, prepare, resolve
 from tflviz.model import Model, ModelSource, load
@@ -111,6 +112,8 @@ def _micro_plan(model: Model, planner: str, subgraph: int, time_limit: float) ->
     pinned, problems, overlaps = ({}, [], False) if subgraph else _carried(model)
     carried = bool(pinned) and (planner == "micro" or _is_compiled(model))
     needs = micro.needs(program, subgraph, pinned if carried else ())
+    if "COMPRESSION_METADATA" in model.metadata:
+        needs.unknown.append("the scratch memory in which Micro expands compressed weights")
     if subgraph:
         needs.unknown.append(f"how Micro would run subgraph {subgraph}, since it starts only at subgraph 0")
     if planner != "micro" and not carried:
@@ -138,7 +141,8 @@ def _micro_plan(model: Model, planner: str, subgraph: int, time_limit: float) ->
 
 
 def _first(errors: Sequence[Error]) -> str | None:
-    return str(errors[0]) if errors else None
+    """The runtime's first objection. What only tflviz cannot run is no objection."""
+    return next((str(error) for error in errors if not isinstance(error, UnsupportedError)), None)
 
 
 def _is_compiled(model: Model) -> bool:

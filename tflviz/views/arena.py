@@ -261,7 +261,7 @@ def _handovers(buffers: Sequence[Buffer]) -> dict[Buffer, tuple[float, float]]:
     """Where an output takes over its input's bytes, their boxes meet in the middle of that operator."""
     spans, live = {}, list[Buffer]()
     for b in sorted(buffers, key=lambda b: b.first):
-        live = [other for other in live if other.last >= b.first]
+        live = [other for other in live if other.last >= b.first and other.first > NEVER]
         taken = [other for other in live if max(other.offset, b.offset) < min(other.end, b.end)]
         spans[b] = b.first - 0.5 * (not taken), b.last + 0.5
         for other in taken:

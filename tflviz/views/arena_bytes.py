@@ -109,11 +109,11 @@ def _strip(
 
 def _close_up(plan: Plan, recording: Recording, operator: int, b: Buffer) -> Picture:
     """Some of a buffer's bytes as they were written, and as they are now."""
-    culprit, writer = plan.overwriter(b), _writer(plan, b)
-    start = max(b.offset, culprit.offset) if culprit else b.offset
-    stop = min(start + CLOSE_UP, b.end)
+    writer = _writer(plan, b)
     then = writer if operator > writer else operator - 1
-    rows = [recording.after(at, start, stop).tolist() for at in (then, operator)]
+    start = recording.first_change(then, operator, b.offset, b.end)
+    start = max(min(start, b.end - CLOSE_UP), b.offset)
+    rows = [recording.after(at, start, min(start + CLOSE_UP, b.end)).tolist() for at in (then, operator)]
     labels = [
         {START - 1: "before the start", START: "at the start"}.get(at, f"after operator {at}")
         for at in (max(then, START - 1), operator)

@@ -173,7 +173,7 @@ class Notebook:
         result = self.page.evaluate(
             """async it => (await kernel.requestExecute(
                 {code: '', silent: true, user_expressions: {it}}).done).content.user_expressions.it""",
-            f"repr({expression})",
+            f"repr(({expression}))",
         )
         assert result["status"] == "ok", result
         return ast.literal_eval(result["data"]["text/plain"])

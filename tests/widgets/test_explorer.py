@@ -41,7 +41,7 @@ def test_an_operator_and_a_tensor_select_each_other():
     assert "padding=" in explorer.current.canvas.markup
     explorer.click(f"tensor:{MODEL.operators[0].inputs[1]}")
     assert explorer.selection.operator == 0
-    assert explorer.picture.caption.startswith("Constant 7 'conv1/weights' is int8 [8, 3, 3, 1], 72 bytes")
+    assert "Constant 7 'conv1/weights' is int8 [8, 3, 3, 1], 72 bytes" in explorer.picture.caption
     assert explorer.graph.selected[:2] == ["operator:0", "tensor:7"]
 
 

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, help="the port for JupyterLab")
     parser.add_argument("--ip", help="the address for JupyterLab to listen on (default: this machine only)")
     parser.epilog = (
-        "Any other option goes to JupyterLab. Write it as one word: --no-browser, --browser=firefox."
+        "Any other option goes to JupyterLab, written as one word: --no-browser, --browser=firefox."
     )
     parser.set_defaults(jupyter_args=[])
 
@@ -47,6 +47,9 @@ def lab(folder: str | os.PathLike[str], solutions: bool = False, jupyter_args: S
         "ServerApp.tornado_settings": {"websocket_max_message_size": limits.file_bytes},
     }
     given = {argument.partition("=")[0] for argument in jupyter_args}
+    if hasattr(os, "geteuid") and os.geteuid() == 0 and not given & {"--ip", "--ServerApp.ip"}:
+        # Jupyter refuses root, the usual user in a container. Serving other machines still takes --allow-root.
+        defaults |= {"ServerApp.allow_root": True, "ServerApp.ip": "127.0.0.1"}
     ours = [f"--{name}={value}" for name, value in defaults.items() if f"--{name}" not in given]
     LabApp.launch_instance([*ours, *jupyter_args])  # type: ignore[no-untyped-call]
     return 0

@@ -122,7 +122,11 @@ def summary_view(model: Model, width: float = WIDTH) -> Picture:
     graphs = model.subgraphs
     names = Counter(op.name for graph in graphs for op in graph.operators).most_common()
     kinds = [f"{count:,} {printable(name, 40)}" for name, count in names[:16]] + ["…"] * (len(names) > 16)
-    rows = [("file", counted(model.nbytes, "byte")), ("operators", ", ".join(kinds) or "none")]
+    rows = [
+        ("kind", model.kind),
+        ("file", counted(model.nbytes, "byte")),
+        ("operators", ", ".join(kinds) or "none"),
+    ]
     for role, indices in (("input", model.inputs), ("output", model.outputs)):
         rows += [(role, _in_brief(model.tensors[index])) for index in indices[:6]]
         rows += [(role, f"and {len(indices) - 6:,} more")] * (len(indices) > 6)
@@ -133,7 +137,7 @@ def summary_view(model: Model, width: float = WIDTH) -> Picture:
     rows += [("note", note) for note in model.notes[:6]]
     sizes = f"{counted(len(model.operators), 'operator')} and {counted(len(model.tensors), 'tensor')}"
     where = " in its main subgraph" * (len(graphs) > 1)
-    return facts(rows, width).saying(f"{printable(model.name, 60)} ({model.kind}) has {sizes}{where}.")
+    return facts(rows, width).saying(f"{printable(model.name, 60)} has {sizes}{where}.")
 
 
 def _in_brief(tensor: TensorInfo) -> str:

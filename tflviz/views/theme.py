@@ -67,7 +67,8 @@ _PAGE = f"""
 .tv p{{margin:0;max-width:760px;overflow-wrap:anywhere}}
 .tv .caption{{font-size:14px;margin:2px 0 10px}}
 .tv p.message{{padding:8px 12px;border-left:3px solid #c27a00;background:#c27a0018;font-size:14px}}
-.tv.tv pre{{word-break:normal;margin:0;padding:6px 10px;font:12px/1.5 {MONO};white-space:pre-wrap;overflow-wrap:anywhere;
+.tv.tv pre{{word-break:normal;margin:0;padding:6px 10px;font:12px/1.5 {MONO};
+  white-space:pre-wrap;overflow-wrap:anywhere;
   background:#8881;border-radius:4px;box-sizing:border-box;max-width:760px;color:inherit}}
 .tv.tv>pre{{margin-top:10px}}
 .tv table{{border-collapse:collapse;align-self:flex-start;font-variant-numeric:tabular-nums;margin:0}}

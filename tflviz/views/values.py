@@ -43,7 +43,7 @@ def values_view(
         return table(["element", "value"], first, width=WIDTH)
     planes = Planes(values.shape)
     others = _contact_sheet(values, planes, plane) if planes.count > 1 else None
-    return beside(_plane_view(values, planes, plane, real, marked), others)
+    return beside(_plane_view(values, planes, plane, real, marked), others, gap=16)
 
 
 def thumbnail(values: Values, planes: Planes, plane: int, x: float, y: float, side: float) -> Element:
@@ -142,7 +142,7 @@ def _contact_sheet(values: Values, planes: Planes, chosen: int) -> Picture:
     shown = range(first, min(first + _SHEET, planes.count))
     colour = is_colour(values)
     across = math.ceil(math.sqrt(min(planes.count + colour, _SHEET)))
-    step = 240 / across
+    step = 228 / across
     whole = f"All {planes.count} channels"
     title = whole if len(shown) == planes.count else f"Channels {first} to {shown[-1]} of {planes.count:,}"
     elements = [svg.text(2, 9, title, "bold")]
@@ -156,7 +156,7 @@ def _contact_sheet(values: Values, planes: Planes, chosen: int) -> Picture:
     if colour:
         picture = colour_picture(values, step + 2.5, 22.5 + step, step - 6)
         elements.append(svg.group([picture], tooltip="the three channels as red, green and blue"))
-    return Picture(elements, 240, 20 + step * math.ceil((len(shown) + colour) / across))
+    return Picture(elements, 228, 20 + step * math.ceil((len(shown) + colour) / across))
 
 
 def scores_view(values: Values, labels: Sequence[str] = (), width: float = 520) -> Picture:

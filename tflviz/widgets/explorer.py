@@ -15,7 +15,7 @@ from tflviz.model import Model, ModelSource, Subgraph, load
 from tflviz.runtime import Trace
 from tflviz.views.details import summary_view
 from tflviz.views.graph import graph_view, input_roles
-from tflviz.views.picture import Picture, beside, stack
+from tflviz.views.picture import Picture, beside, paragraph, stack
 
 from .canvas import Canvas
 from .controls import dropdown, row, set_visible, textbox
@@ -121,7 +121,8 @@ class Explorer(Tabs):
         graph, tab = self.model.subgraphs[self.selection.subgraph], super().picture
         start = max(min((self.selection.operator or 0) - 3, len(graph.operators) - 10), 0)
         excerpt = graph_view(graph, start, 10, self.graph.selected)
-        return stack(self.run_bar.status(), beside(excerpt, tab), caption=tab.caption, code=tab.code)
+        caption = f"{self.run_bar.title}. {tab.caption}".rstrip()
+        return stack(self.run_bar.status(), beside(excerpt, tab), caption=caption, code=tab.code)
 
     def select(
         self,
@@ -194,7 +195,8 @@ class Explorer(Tabs):
         self.refresh()
 
     def _draw_status(self) -> None:
-        self.status.markup = self.run_bar.status().markup
+        title = paragraph(f"{self.run_bar.title} · {self.model.kind}", "large bold")
+        self.status.markup = stack(title, self.run_bar.status(), gap=4).markup
 
     def _draw_graph(self) -> None:
         chosen, graphs = self.selection, self.model.subgraphs

@@ -49,6 +49,8 @@ class Inspector(Panel):
                 self.missing = error
         self.planes = Planes(self.values.shape if self.values and self.values.is_numeric else ())
         set_range(self.channel, 0, self.planes.count - 1)
+        if self.values:  # after a ReLU, channel 0 is often nearly blank
+            self.channel.value = 0 if tensor.is_constant else self.planes.liveliest(self.values)
         set_visible(self.channel, self.planes.count > 1)
         set_visible(self.numbers, bool(self.values and self.values.quantization))
 

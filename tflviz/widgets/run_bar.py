@@ -63,16 +63,16 @@ class RunBar:
     def why_no_trace(self) -> str:
         return str(self.problem) if self.problem else Selection.why_no_trace
 
+    @property
+    def title(self) -> str:
+        return printable(self.model.name, 60) + (f" on {self.trace.label}" if self.trace else "")
+
     def status(self) -> Picture:
-        """What was run and how the input was read, or why nothing ran."""
-        title = f"{printable(self.model.name, 60)} ({self.model.kind})"
-        if self.trace:
-            title += f" on {self.trace.label}"
+        """How the input was read, or why nothing ran."""
         read = [f"Input: {given.description}" for given in self.trace.inputs[:4]] if self.trace else []
         if not self.trace and not self.problem:
             read = ["No input yet, so only constants have values."]
         return stack(
-            paragraph(title, "large bold"),
             *(paragraph(words, "muted") for words in read),
             *(message_view(error) for error in (self.refusal, self.problem) if error),
             gap=4,

@@ -115,7 +115,8 @@ def _conv_scratch(op: Node) -> list[int]:
     weights=1,
     scratch=_conv_scratch,
     pattern="window",
-    overlap=True,
+    overlap="window",
+    state=(56, 80),
 )
 def conv_2d(op: Node) -> Prepared:
     """Each output channel is a weighted sum of a window, over all the input channels of its group."""
@@ -150,7 +151,8 @@ def _depthwise_scratch(op: Node) -> list[int]:
     weights=1,
     scratch=_depthwise_scratch,
     pattern="window",
-    overlap=True,
+    overlap="window",
+    state=(56, 80),
 )
 def depthwise_conv_2d(op: Node) -> Prepared:
     """Each input channel is filtered on its own, into `depth_multiplier` output channels."""
@@ -185,6 +187,8 @@ def _transpose_scratch(op: Node) -> list[int]:
     typed_by=2,
     weights=1,
     scratch=_transpose_scratch,
+    shaped_by=(0,),
+    state=(72, 88),
 )
 def transpose_conv(op: Node) -> Prepared:
     """A convolution run backwards, to enlarge. Its inputs are the output's shape, weights, data and bias."""
@@ -197,5 +201,11 @@ def transpose_conv(op: Node) -> Prepared:
     op.require(
         len(shape) == 4 and min(shape) > 0 and (shape[0], shape[3]) == (x.shape[0], weights.shape[0]),
         f"the output shape {list(shape)} does not fit {x} and {weights}",
+    )
+    forward = Windows(op, shape, *size)
+    op.require(
+        (forward.height, forward.width) == x.shape[1:3],
+        f"its output shape {list(shape)} needs an input of {forward.height}x{forward.width}, not {x}",
+        on="litert",
     )
     return Transposed(op, x, SpreadWindows(op, x.shape, shape, *size), bias_position=3).prepared(reads=2)

@@ -130,7 +130,7 @@ def check(model: ModelSource, target: str = "micro") -> Verdict:
             *(finding for step in steps for finding in refusals(step)),
             *(finding for graph in graphs for finding in _unwritten_outputs(graph)),
             *model_rules.findings(model, target, graphs),
-            *hazards(steps),
+            *hazards(steps, model.nbytes),
         ]
     return Verdict(model, target, grouped(findings), list(_layers(model, target, graphs)))
 

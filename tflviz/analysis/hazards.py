@@ -29,12 +29,22 @@ _LONGEST_ROWS = {
 }
 
 
-def hazards(steps: Sequence[Step]) -> Iterator[Finding]:
+def hazards(steps: Sequence[Step], file_bytes: int) -> Iterator[Finding]:
     """The findings about operators that are ready to run."""
+    allowance = (1 << 27) + 8 * file_bytes  # thousands of layers may share one huge tensor
     layers: dict[Headroom, Step] = {}
     for step in steps:
         if step.prepared is None or not step.node.outputs:
             continue
+        known = [x for x in step.node.inputs if x and (x.is_constant or x.folded is not None)]
+        if any(x.info.unreadable for x in known):
+            continue  # which is a finding about the file
+        cost = sum(x.size for x in known if x.dtype.is_integer)
+        if cost > allowance:
+            detail = "Their scales and accumulators are not checked, because that would take too long."
+            yield at(step, "warning", "unchecked", "Very many layers share their weights", detail)
+            continue
+        allowance -= cost
         for rule in (_changed_grid, _stray_zero_point, _squeezed, _long_rows, _risky_values):
             yield from rule(step)
         if isinstance(layer := step.prepared.stages, Weighted) and layer.is_integer:
@@ -150,10 +160,9 @@ def _accumulators(step: Step, room: Headroom) -> Iterator[Finding]:
         )
         yield at(step, "warning", "overflow", "A rescale can overflow", detail)
     ends = [np.clip(np.rint(a * layer.ratios) + layer.y.zero_point, *layer.bounds) for a in (lowest, highest)]
-    reach = ends[1].max() - ends[0].min() + 1
-    # A ratio above 1 skips codes. Channels with different ratios skip different ones, so take the best.
-    spaced = (layer.bounds[1] - layer.bounds[0]) // max(float(layer.ratios.min()), 1) + 1
-    yield from _few_codes(step, int(min(reach, spaced)))
+    # A ratio above 1 skips codes. Clamping can add one more at each end.
+    spaced = (layer.bounds[1] - layer.bounds[0]) // np.maximum(layer.ratios, 1) + 3
+    yield from _few_codes(step, int(np.minimum(ends[1] - ends[0] + 1, spaced).max()))
 
 
 def _squeezed(step: Step) -> Iterator[Finding]:
@@ -176,9 +185,9 @@ def _few_codes(step: Step, count: int) -> Iterator[Finding]:
     y = step.node.outputs[0]
     if count < FEW_CODES and y.dtype.bits >= 8:
         detail = (
-            f"Whatever the input, it writes at most {count} of the {1 << y.dtype.bits:,} codes of {y}. Its "
-            "scales do not suit each other: look for an outlier in the calibration data, or for untrained "
-            "weights."
+            f"Whatever the input, each channel takes at most {count} of the {1 << y.dtype.bits:,} codes of "
+            f"{y}. Its scales do not suit each other: look for an outlier in the calibration data, or for "
+            "untrained weights."
         )
         yield at(step, "warning", "few-codes", "A rescale leaves few codes", detail)
 

@@ -43,6 +43,13 @@ def file_findings(model: Model, target: str) -> Iterator[Finding]:
         else:
             detail = "Only Micro expands them. Use the file from before that step."
             yield Finding("error", "file", "The weights are compressed", detail)
+    for tensor in (t for graph in model.subgraphs for t in graph.tensors if t.unreadable):
+        if "COMPRESSION_METADATA" not in model.metadata:
+            detail = (
+                f"{sentence(_named(tensor))[:-1]} {tensor.unreadable}. Use the model from before that step."
+            )
+            severity, kind = ("error", "file") if target == "micro" else ("warning", "unchecked")
+            yield Finding(severity, kind, "The file does not hold all its weights", detail)
     for note in model.notes:
         severity = "warning" if "a scale is" in note or "schema version" in note else "note"
         yield Finding(severity, "oddity", "The file has an oddity", sentence(note))

@@ -8,10 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tflviz.core import Array, Error, printable
-from tflviz.kernels import CHOICES
+from tflviz.core import Array, printable
 
-from .explanation import spell
 from .mistakes import Mistake, find_mistake
 from .reuse import overwriter
 from .sides import Attempt, Sides
@@ -61,14 +59,15 @@ def _arithmetic(sides: Sides, tensor: int, attempts: list[Attempt]) -> Cause | N
     what = "this tensor exactly" if len(sides.order) == 1 else f"all {len(sides.order):,} tensors exactly"
     if best.agrees < len(sides.order):
         what = f"this tensor exactly, and all others before {_operator(sides, sides.order[best.agrees])}"
-    # A difference of one step may have grown on its way here.
-    is_rounding = best.name not in CHOICES or sides.largest(tensor) == 1 or bool(alike)
-    lead = "It is only rounding." if is_rounding else "The two runtimes compute this differently."
+    # What counts is its size where it begins: one step may have grown on its way here.
+    is_rounding = best.begins is not None and best.begins.is_rounding
+    alike = alike if is_rounding else []
+    lead = "It is only rounding." if is_rounding else "The two sides compute this differently."
     words = f"{lead} Computing like {best.who} reproduces {what}."
     if alike:
         words += f" So does {', or '.join(attempt.who for attempt in alike)}."
-    if best.begins and best.begins[0] != sides.graph.producer(tensor):
-        words += f" It would begin at operator {best.begins[0]}, element {list(best.begins[1])}."
+    if best.begins and best.begins.operator != sides.graph.producer(tensor):
+        words += f" It would begin at operator {best.begins.operator}, element {list(best.begins.element)}."
     mistake = _find_mistake(sides, tensor, 1)
     if mistake and len(sides.order) == 1:
         words += f" In your own code: {mistake.name}. {mistake.advice}"
@@ -163,14 +162,8 @@ def _from_their_input(sides: Sides) -> str:
     trace, inputs = sides.trace, sides.graph.inputs
     if not set(sides.order) - set(inputs):
         return ""
-    try:
-        with np.errstate(all="ignore"):
-            theirs = [
-                sides.dump[i].values.astype(trace[i].dtype) if i in sides.dump else trace[i] for i in inputs
-            ]
-        attempts = [attempt for attempt in sides.attempts(theirs) if attempt.agrees == len(sides.order)]
-    except Error:
-        return ""
+    theirs = [sides.dump[i].values.astype(trace[i].dtype) if i in sides.dump else trace[i] for i in inputs]
+    attempts = [attempt for attempt in sides.attempts(theirs) if attempt.agrees == len(sides.order)]
     own = [attempt for attempt in attempts if attempt.name == trace.runtime]
     return f" From that input, {(own or attempts)[0].who} would give all the rest." if attempts else ""
 
@@ -185,14 +178,15 @@ def _rearranged(sides: Sides, tensor: int) -> Cause | None:
     theirs, mask = sides.dump[tensor].values, sides.mask(tensor)
     if ours.dtype.kind not in "iu" or ours.itemsize > 4 or not mask.all():
         return None
-    offsets = np.unique((theirs - ours) % (1 << 8 * ours.itemsize))
+    gaps = theirs.astype(np.int64) - ours
+    offsets = np.unique(gaps % (1 << 8 * ours.itemsize))
     if len(offsets) > 1:
         return None
     if offsets[0] == 128 and ours.itemsize == 1:
         return Cause(
             "offset", "Every value is off by 128: uint8 and int8 are mixed up, as by a plain cast of pixels."
         )
-    return Cause("offset", f"Every value is off by {spell((theirs - ours).flat[0])}. Check the zero point.")
+    return Cause("offset", f"Every value is off by {gaps.flat[0]}. Check the zero point.")
 
 
 def _layouts(ours: Array) -> Iterator[tuple[str, Array]]:

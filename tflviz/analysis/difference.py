@@ -52,7 +52,8 @@ class Difference(Displayed):
     @cached_property
     def cause(self) -> Cause:
         """Its `.kind`, the `.rules` or the `.mistake` that reproduce the other side, and `.words`."""
-        return find_cause(self.sides, self.tensor)
+        with np.errstate(all="ignore"):
+            return find_cause(self.sides, self.tensor)
 
     def explain(self) -> Explanation | None:
         """Our working for that element. None if no operator computes it."""

@@ -25,7 +25,7 @@ _LABEL = re.compile(r"(?m)^(?:[\d:.]{8,12} -> )?[ \t]*+(?:[Tt]ensor )?(\S[^\n]{0
 class Dumped(NamedTuple):
     """One tensor's values, in the shape that it has in our run."""
 
-    values: Array  #: Integers are int64, so that values beyond the tensor's type stay what they were.
+    values: Array  #: Not cast to the tensor's type, so that values beyond it stay what they were.
     shape: Shape = ()  #: The shape in which they came.
     slack: float = 0.0  #: How much printing them may have rounded away.
     note: str = ""  #: How they were read, if not as they came.
@@ -121,21 +121,22 @@ def labelled_parts(file: Upload, trace: Trace) -> dict[int, Upload]:
     if isinstance(file.content, bytes) and file.suffix not in TEXT_SUFFIXES:
         return {}
     text = file.content if isinstance(file.content, str) else decode_text(file.content)
-    labels, unknown = {}, []
-    for label in _LABEL.finditer(text):
+    labels = list(_LABEL.finditer(text))
+    parts, unknown = {}, []
+    for label, end in zip(labels, [*(label.start() for label in labels), len(text)][1:], strict=True):
+        body = text[label.end() : end]
         try:
             tensor = _find(label[1].strip("'\""), trace)
         except NotFoundError as error:
-            unknown += [error] if re.match(r" *[-[{\d]", text[label.end() : label.end() + 9]) else []
+            # "Invoke took: 12 ms" is chatter. A line of numbers under a wrong name must not pass unseen.
+            unknown += [error] if re.match(r"\s*+[-[{\d](?![\d.]*+ ?[^\W\dxXeE])", body) else []
             continue
-        if tensor in labels:
+        if tensor in parts:
             raise InputError(f"the text has {trace.graph.tensors[tensor]} twice. Keep the lines of one run.")
-        labels[tensor] = label
-    if labels and unknown:
-        raise unknown[0]
-    ends = [*(label.start() for label in labels.values()), len(text)][1:]
-    pairs = zip(labels.items(), ends, strict=True)
-    return {tensor: Upload("", text[label.end() : end]) for (tensor, label), end in pairs}
+        parts[tensor] = Upload("", body)
+    if parts and unknown:
+        raise NotFoundError(f"{unknown[0]} If that line is not a tensor, leave it out.")
+    return parts
 
 
 def _find(key: Any, trace: Trace) -> int:
@@ -196,7 +197,7 @@ def read_tensor(source: Any, trace: Trace, tensor: int) -> Dumped:
 def _as_stored(values: Array, ours: Array, x: _Wanted) -> tuple[Array, str]:
     if values.dtype.kind == "c" and ours.dtype.kind != "c":
         raise InputError("it does not hold complex numbers. Pass their .real.")
-    if not x.dtype.is_integer or values.dtype == np.uint64 or not values.size:
+    if not x.dtype.is_integer or values.dtype in (ours.dtype, np.uint64) or not values.size:
         return values.copy(), ""
     if values.dtype.kind == "f":
         with np.errstate(invalid="ignore"):

@@ -34,6 +34,8 @@ def elements_read(e: Explanation, step: Step, flat: int) -> list[Terms]:
         axes = stages.axes if isinstance(stages, Reduction) else [one_axis(step.node)]
         kept = tuple(1 if axis in axes else size for axis, size in enumerate(shapes[0]))
         found = {0: _along(shapes[0], unravel(flat, kept), axes)}
+        if len(axes) == 2:  # as a window, so that rows and columns stay in sight
+            found[0] = found[0].reshape(shapes[0][axes[0]], shapes[0][axes[1]], 1)
     elif pattern == "row" and step.registration.weights is None and shapes[0]:
         row = flat // (step.prepared.shapes or [e.trace[e.tensor].shape])[0][-1]
         found = {0: row * shapes[0][-1] + np.arange(shapes[0][-1], dtype=np.int64)}

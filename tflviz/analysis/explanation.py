@@ -93,7 +93,8 @@ class Explanation(Displayed):
     def subtotals(self, parts: list[Array]) -> list[Any]:
         """The sum of the products over each list of terms."""
         flat = np.ravel(np.asarray(self.products))
-        return [flat[part].sum().item() for part in parts]
+        with np.errstate(all="ignore"):
+            return [flat[part].sum().item() for part in parts]
 
     def source(self, terms: Terms, term: int) -> Shape | None:
         """The index in `terms.tensor` of one term. None for padding, and for numbers that were worked out."""
@@ -117,7 +118,11 @@ class Explanation(Displayed):
         words = f"In real numbers, {self.exact_working} = {self.exact:.6g}."
         if self.grid and self.real is not None and self.grid.scale > 0:
             off = abs(self.real - self.exact) / self.grid.scale
-            how = "clamped" if self.clamped else f"{off:.2f} of a step of {self.grid.scale:.6g} away"
+            how = (
+                "it was clamped"
+                if self.clamped
+                else f"{off:.2f} steps away, where a step is {self.grid.scale:.4g}"
+            )
             words += f" The result stands for {self.real:.6g}: {how}."
         return words
 

@@ -29,6 +29,9 @@ def layer_working(e: Explanation, layer: Weighted, flat: int) -> None:
         fill = f"the zero point, {layer.zero_point}, which stands for 0" if layer.zero_point else "0"
         what = "lie between or beyond the input's pixels" if isinstance(layer, Transposed) else "are padding"
         e.notes.append(f"{padding:,} of the {positions.size:,} inputs {what}. They hold {fill}.")
+        if isinstance(layer, Convolution) and not isinstance(layer, Transposed):
+            (top, bottom), (left, right) = layer.windows.rows.pads, layer.windows.columns.pads
+            e.notes[-1] += f" The padding is {top} above, {bottom} below, {left} left and {right} right."
 
 
 def _weight_positions(layer: Weighted, channel: int) -> Array:
@@ -43,13 +46,12 @@ def _weight_positions(layer: Weighted, channel: int) -> Array:
 
 def _taken(values: Array, positions: Array, fill: float) -> Array:
     padding = np.asarray(fill, np.result_type(values, np.int16))
-    taken: Array = np.where(positions < 0, padding, values.flat[positions])
-    return taken
+    return np.where(positions < 0, padding, values.take(positions))
 
 
 def _multiply(e: Explanation, layer: Weighted, inputs: Array, channel: int) -> Array:
     """Note the single products, which the kernel leaves to BLAS and never holds."""
-    filters = layer.filters[channel].reshape(inputs.shape)
+    filters: Array = layer.filters[channel].reshape(inputs.shape)
     if layer.is_integer and layer.weights.zero_point:
         e.terms.append(Terms(plus("weights", layer.weights.zero_point, "−"), filters))
     e.terms.append(Terms("products", inputs * filters))
@@ -110,7 +112,8 @@ def _hybrid(e: Explanation, layer: Weighted, items: Array, at: Shape) -> None:
     scale = e.add("input scale", f"chosen anew on every run: the input's {span}", scales)
     weight_scale = float(layer.weight_scales[channel])
     windows = layer.gather(codes.reshape(1, *layer.item), 0, layer.matrix.dtype)[:, row : row + 1]
-    total = int(layer.multiply(windows)[0, 0, pixel * layer.channels + channel])
+    total = layer.multiply(windows)[0, 0, pixel * layer.channels + channel].item()
+    total = int(total) if np.isfinite(total) else total
     e.accumulator = e.add(
         "accumulator", f"the {inputs.size:,} products, in int32", total, scale * weight_scale
     )

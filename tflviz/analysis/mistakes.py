@@ -7,7 +7,7 @@ which is the kernel's own stage, and wrong ones. A mistake in one part combines 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -120,11 +120,13 @@ class _Layer:
         if not self.ways:
             return
         ways, everywhere = self.ways, np.arange(self.right.size, dtype=np.int64)
-        sums = cache(lambda name: ways.sums[name]().reshape(-1))
+        sums = lru_cache(2)(lambda name: ways.sums[name]().reshape(-1))
+        probed = cache(lambda name: sums(name)[probe])
 
-        def compute(names: tuple[str, ...], at: Array) -> Array:
+        def compute(parts: tuple[str, ...], at: Array) -> Array:
             with np.errstate(all="ignore"):
-                return ways.stores[names[2]](ways.rescales[names[1]](sums(names[0])[at], at))
+                totals = sums(parts[0]) if at is everywhere else probed(parts[0])
+                return ways.stores[parts[2]](ways.rescales[parts[1]](totals, at))
 
         if wanted is not None:  # most fail on a few elements already
             probe = np.union1d(np.flatnonzero(self.wrong(wanted))[:64], everywhere[:: len(wanted) // 64 + 1])

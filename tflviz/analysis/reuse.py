@@ -55,8 +55,7 @@ def _bytes(values: Array) -> Array:
 def _dumped(sides: Sides, tensor: int) -> Array:
     """A tensor's bytes on the other side; failing that, on ours."""
     ours = sides.trace[tensor]
-    with np.errstate(all="ignore"):
-        return _bytes(sides.dump[tensor].values.astype(ours.dtype) if tensor in sides.dump else ours)
+    return _bytes(sides.dump[tensor].values.astype(ours.dtype) if tensor in sides.dump else ours)
 
 
 def _offsets(sides: Sides, tensor: int) -> Iterator[dict[int, int]]:

@@ -24,6 +24,14 @@ RULE_USERS = {
 }
 
 
+class Parting(NamedTuple):
+    """Where another run leaves ours."""
+
+    operator: int
+    element: Shape
+    is_rounding: bool
+
+
 class Attempt(NamedTuple):
     """A run with somebody else's arithmetic."""
 
@@ -31,7 +39,7 @@ class Attempt(NamedTuple):
     who: str
     agrees: int  #: For how many of the dump's tensors, in order, it gives the same.
     apart: float  #: How far it is from our own run at the first tensor where it does not.
-    begins: tuple[int, Shape] | None  #: The operator and the element at which it leaves our own run.
+    begins: Parting | None
 
 
 class Sides:
@@ -84,7 +92,11 @@ class Sides:
                 ]
                 with contextlib.suppress(Error), np.errstate(all="ignore"):
                     y, theirs = self.trace.replay(op.index, *given)[0], self.dump[op.outputs[0]].values
-                    if y.dtype.kind in "iu" and y.shape == theirs.shape and np.all(np.abs(theirs - y) <= 1):
+                    if (
+                        y.dtype.kind in "iu"
+                        and y.shape == theirs.shape
+                        and np.all(np.abs(theirs - y.astype(np.int64)) <= 1)
+                    ):
                         return True
                     if not self.mask(op.outputs[0], y).any():
                         return True
@@ -105,7 +117,7 @@ class Sides:
         ]
         return sorted(tried, key=lambda attempt: -attempt.agrees)
 
-    def _follow(self, choices: Choices, inputs: list[Array]) -> tuple[int, float, tuple[int, Shape] | None]:
+    def _follow(self, choices: Choices, inputs: list[Array]) -> tuple[int, float, Parting | None]:
         """Run until the first tensor that is not the dump's."""
         program = Program(
             self.trace.model, choices
@@ -119,9 +131,8 @@ class Sides:
                     program.graph(0, [x.shape for x in inputs]), values
                 ):
                     for tensor, y in zip(step.operator.outputs, outputs, strict=True):
-                        values[tensor], ours = y, self.trace[tensor]
-                        if not begins and ours.shape == y.shape[1:] and (mask := differs(ours, y[0])).any():
-                            begins = step.operator.index, unravel(int(mask.argmax()), mask.shape)
+                        values[tensor] = y
+                        begins = begins or self._parting(step.operator.index, tensor, y[0, ...])
                         if tensor in places and self.mask(tensor, y).any():
                             return places[tensor], self.largest(tensor, y) or 0, begins
         except Error:
@@ -132,3 +143,11 @@ class Sides:
             0,
             begins,
         )
+
+    def _parting(self, op: int, tensor: int, values: Array) -> Parting | None:
+        ours = self.trace[tensor]
+        if ours.shape != values.shape or not (mask := differs(ours, values)).any():
+            return None
+        steps = 2 if ours.dtype == np.int16 else 1  # a 16-bit multiplier is itself worth a step of int16
+        is_rounding = ours.dtype.kind in "iu" and (self.largest(tensor, values) or 0) <= steps
+        return Parting(op, unravel(int(mask.argmax()), mask.shape), is_rounding)

@@ -161,7 +161,7 @@ def _quantize(e: Explanation, stages: FloatToCodes) -> None:
     assert grid
     e.exact, e.exact_working = real.item(), "the input"
     steps = e.add("divide", f"{spell(real)} / {grid.scale:.7g}, in float32", real / grid.scales)
-    code = grid.codes(real).item()
+    code = grid.codes(real).clip(-(2**62), 2**62).item()
     rounded = e.add("round", "to the nearest, halves away from zero", int(code) - grid.zero_point, grid.scale)
     e.roundings = [("exact", steps), ("rounded", rounded)]
     store_steps(e, rounded, stages.bounds, grid.quantize(real, stages.dtype))
@@ -201,7 +201,7 @@ def _pool(e: Explanation, pool: Pool) -> None:
 
 def _total(e: Explanation, stages: Total) -> None:
     values, x, count = e.terms[0].values, stages.input, stages.count
-    total, real = stages.accumulate(values[:, None], [0]), _real(e, e.terms[0])
+    total, real = stages.accumulate(values.reshape(-1, 1), [0]), _real(e, e.terms[0])
     e.exact = (real.mean() if stages.is_mean else real.sum()).item()
     e.exact_working = f"the {e.name.lower()} of the inputs"
     if stages.requantize:

@@ -7,9 +7,9 @@ from tests.kernels.harness import random_inputs
 from tests.oracles import real_run
 from tflviz import Builder, Quantization
 from tflviz.core import Window
-from tflviz.kernels import prepare
+from tflviz.kernels import REGISTRY, prepare
 from tflviz.memory import offline
-from tflviz.memory.overlap import RULES, lead
+from tflviz.memory.overlap import lead
 
 SHAPE = 2, 5, 6, 8
 GRIDS = {"int8": Quantization(0.05, 3), "int16": Quantization(2.0**-12, 0)}
@@ -96,7 +96,7 @@ def result(model, inputs, distance=None):
     return real_run("micro", model, *inputs, keep=False)[model.outputs[0]].tobytes()
 
 
-@pytest.mark.parametrize("name", RULES)
+@pytest.mark.parametrize("name", [r.builtin for r in REGISTRY.values() if r.overlap not in (None, "same")])
 def test_the_lead_is_enough(name):
     rng, tried = np.random.default_rng(0), 0
     for dtype in ["float32", "int8", "int16"] * (2 if name.endswith("_2D") else 1):

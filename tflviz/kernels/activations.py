@@ -25,11 +25,23 @@ from .registry import kernel
 from .stages import ACTIVATION_BOUNDS, activation_range, centre, clamp
 from .tables import erfc, quantized_curve, rounded_once
 
-_activation = partial(kernel, pattern="elementwise", overlap=True)
+_activation = partial(kernel, pattern="elementwise")
 
 
-@_activation("RELU", micro="float32 int8 int16", litert="float32 int8 uint8 int16")
-@_activation("RELU6", micro="float32 int8 int16", litert="float32 int8 uint8 int16")
+@_activation(
+    "RELU",
+    micro="float32 int8 int16",
+    litert="float32 int8 uint8 int16",
+    overlap="elementwise",
+    state=(28, 28),
+)
+@_activation(
+    "RELU6",
+    micro="float32 int8 int16",
+    litert="float32 int8 uint8 int16",
+    overlap="elementwise",
+    state=(8, 8),
+)
 @_activation("RELU_N1_TO_1", litert="float32 int8 uint8")
 @_activation("RELU_0_TO_1", litert="float32 int8 uint8")
 def relu(op: Node) -> Prepared:
@@ -45,7 +57,9 @@ def relu(op: Node) -> Prepared:
     return unary(op, stages := CodesToCodes(op, activation_range(op, real)), stages)
 
 
-@_activation("HARD_SWISH", micro="float32 int8", litert="float32 int8 uint8")
+@_activation(
+    "HARD_SWISH", micro="float32 int8", litert="float32 int8 uint8", overlap="elementwise", state=(20, 20)
+)
 def hard_swish(op: Node) -> Prepared:
     """x times a gate that rises from 0 at x = -3 to 1 at x = 3. Codes are worked on in 16 bits."""
     x, y = op.input(), op.output()
@@ -81,7 +95,13 @@ def _multiply16(a: Array, b: int) -> Array:
     return np.asarray((a * b + 2**14) >> 15)
 
 
-@_activation("LEAKY_RELU", micro="float32 int8 int16", litert="float32 int8 uint8 int16")
+@_activation(
+    "LEAKY_RELU",
+    micro="float32 int8 int16",
+    litert="float32 int8 uint8 int16",
+    overlap="elementwise",
+    state=(24, 24),
+)
 def leaky_relu(op: Node) -> Prepared:
     """x where it is positive, else alpha * x."""
     x, y, alpha = op.input(), op.output(), op.option("alpha", 0.0)
@@ -105,6 +125,8 @@ def leaky_relu(op: Node) -> Prepared:
     litert="float32 int8 uint8 int16*int8",
     weights=1,
     pattern="elementwise",
+    overlap="elementwise",
+    state=(28, 28),
 )
 def parametric_relu(op: Node) -> Prepared:
     """LEAKY_RELU with learned slopes, usually one for each channel."""
@@ -128,7 +150,7 @@ def parametric_relu(op: Node) -> Prepared:
     return broadcasting(op, tabulated_pairs(compute, x.dtype))
 
 
-@_activation("ELU", micro="float32 int8", litert="float32 int8")
+@_activation("ELU", micro="float32 int8", litert="float32 int8", overlap="elementwise", state=(256, 256))
 def exponential_unit(op: Node) -> Prepared:
     """x where it is positive, else exp(x) - 1."""
     x = op.input()

@@ -96,7 +96,8 @@ class QuantizedProduct:
     litert="float32 float16 int8 uint8 int16 int32 int64",
     pattern="elementwise",
     in_place="writer",
-    overlap=True,
+    overlap="elementwise",
+    state=(60, 60),
 )
 def add(op: Node) -> Prepared:
     """a + b."""
@@ -109,7 +110,8 @@ def add(op: Node) -> Prepared:
     litert="float32 int8 uint8 int16 int32 int64",
     pattern="elementwise",
     in_place="writer",
-    overlap=True,
+    overlap="elementwise",
+    state=(52, 52),
 )
 def subtract(op: Node) -> Prepared:
     """a - b."""
@@ -123,7 +125,9 @@ def subtract(op: Node) -> Prepared:
     missing="int16>int8|uint8",
     pattern="elementwise",
     in_place="writer",
-    overlap=True,
+    overlap="elementwise",
+    folds=True,
+    state=(36, 36),
 )
 def multiply(op: Node) -> Prepared:
     """a * b."""

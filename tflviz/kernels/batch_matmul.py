@@ -34,6 +34,7 @@ def _scratch(op: Node) -> list[int]:
     litert="float32 int8 int16 int16*int8 float32*int8 int8>int32",
     weights=1,
     scratch=_scratch,
+    state=(16, 32),
 )
 def batch_matmul(op: Node) -> Prepared:
     """a @ b, where the options adj_x and adj_y first transpose a and b."""

@@ -29,7 +29,14 @@ from .tables import rounded_once
 _elementwise = partial(kernel, pattern="elementwise")
 
 
-@_elementwise("DIV", micro="float32 int8 int32", litert="float32 int8 uint8 int16 int32", in_place="writer")
+@_elementwise(
+    "DIV",
+    micro="float32 int8 int32",
+    litert="float32 int8 uint8 int16 int32",
+    in_place="writer",
+    overlap="elementwise",
+    state=(28, 28),
+)
 def divide(op: Node) -> Prepared:
     """a / b. Integers are rounded toward zero."""
     y, bounds = op.output(), activation_range(op)
@@ -104,7 +111,13 @@ def _require_plain(op: Node) -> None:
         op.require(plain, f"the runtime would ignore the scale of {x}. Leave this operator in float")
 
 
-@_elementwise("SQUARED_DIFFERENCE", micro="float32 int8 int16 int32", litert="float32 int8 int32")
+@_elementwise(
+    "SQUARED_DIFFERENCE",
+    micro="float32 int8 int16 int32",
+    litert="float32 int8 int32",
+    overlap="elementwise",
+    state=(112, 112),
+)
 def squared_difference(op: Node) -> Prepared:
     """(a - b)**2."""
     y = op.output()
@@ -119,10 +132,16 @@ def squared_difference(op: Node) -> Prepared:
 
 
 @_elementwise(
-    "MAXIMUM", micro="float32 int8 int16 int32 int64", litert="float32 float16 int8 uint8 int16 int32 int64"
+    "MAXIMUM",
+    micro="float32 int8 int16 int32 int64",
+    litert="float32 float16 int8 uint8 int16 int32 int64",
+    overlap="elementwise",
 )
 @_elementwise(
-    "MINIMUM", micro="float32 int8 int16 int32 int64", litert="float32 float16 int8 uint8 int16 int32 int64"
+    "MINIMUM",
+    micro="float32 int8 int16 int32 int64",
+    litert="float32 float16 int8 uint8 int16 int32 int64",
+    overlap="elementwise",
 )
 def larger_or_smaller(op: Node) -> Prepared:
     """One of a and b, as stored. No comparison with NaN is true, so then it is b."""

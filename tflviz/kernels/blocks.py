@@ -44,7 +44,9 @@ def space_to_depth(op: Node) -> Prepared:
     return Prepared([shape], lambda x: _regroup(x, split, (0, 1, 3, 2, 4, 5), shape), batched=True)
 
 
-@kernel("DEPTH_TO_SPACE", micro="float32 int8", litert=DEPTH_TYPES, pattern="layout")
+@kernel(
+    "DEPTH_TO_SPACE", micro="float32 int8", litert=DEPTH_TYPES, pattern="layout", overlap="depth_to_space"
+)
 def depth_to_space(op: Node) -> Prepared:
     """Each pixel's channels become a square block of pixels."""
     (batch, height, width, channels), block = _image_and_block(op)
@@ -69,7 +71,14 @@ def _batch_blocks(op: Node, what: str) -> tuple[Shape, Shape, list[tuple[int, in
     return (*x.shape[:2], 1, x.shape[2]), (*block, 1), [*edges, (0, 0)]
 
 
-@kernel("SPACE_TO_BATCH_ND", micro="float32 int8", litert=ANY_WIDTH, pattern="layout")
+@kernel(
+    "SPACE_TO_BATCH_ND",
+    micro="float32 int8",
+    litert=ANY_WIDTH,
+    pattern="layout",
+    shaped_by=(1, 2),
+    state=(4, 4),
+)
 def space_to_batch(op: Node) -> Prepared:
     """Pad, then make a batch item of each position in the block. Converters spell dilation this way."""
     (batch, height, width, channels), (tall, wide), ((top, bottom), (left, right)) = _batch_blocks(
@@ -98,7 +107,7 @@ def space_to_batch(op: Node) -> Prepared:
     return Prepared([shape], batched, batched=True)
 
 
-@kernel("BATCH_TO_SPACE_ND", micro="float32 int8", litert=ANY_WIDTH, pattern="layout")
+@kernel("BATCH_TO_SPACE_ND", micro="float32 int8", litert=ANY_WIDTH, pattern="layout", shaped_by=(1, 2))
 def batch_to_space(op: Node) -> Prepared:
     """Interleave batch items into one larger image, then crop it."""
     (items, rows, columns, channels), (tall, wide), ((top, bottom), (left, right)) = _batch_blocks(

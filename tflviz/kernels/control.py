@@ -62,7 +62,7 @@ def _require_condition(op: Node, x: Operand) -> None:
     )
 
 
-@kernel("IF", micro="any", litert="any")
+@kernel("IF", micro="any", litert="any", state=(8, 8))
 def if_(op: Node) -> Prepared:
     """Run one of two subgraphs on the inputs that follow the condition."""
     _require_condition(op, op.input())
@@ -78,7 +78,7 @@ def if_(op: Node) -> Prepared:
     return Prepared(shapes, branch, range(len(op.inputs)), batched=True, stateful=True, calls=calls)
 
 
-@kernel("WHILE", micro="any", litert="any")
+@kernel("WHILE", micro="any", litert="any", state=(8, 8))
 def while_(op: Node) -> Prepared:
     """Pass the inputs through the body while the condition holds. LiteRT lets their shapes change."""
     carried = _operands(op)
@@ -116,7 +116,7 @@ def composite(op: Node) -> Prepared:
     )
 
 
-@kernel("CALL_ONCE", micro="any", litert="any")
+@kernel("CALL_ONCE", micro="any", litert="any", state=(8, 8))
 def call_once(op: Node) -> Prepared:
     """Run a subgraph on the first invocation only, usually to give variables their first values."""
     require_inputs(op, 0)
@@ -135,7 +135,7 @@ def call_once(op: Node) -> Prepared:
     return Prepared([], once, (), batched=True, stateful=True, calls=[callee.graph])
 
 
-@kernel("VAR_HANDLE", micro="resource", litert="resource")
+@kernel("VAR_HANDLE", micro="resource", litert="resource", state=(4, 4))
 def var_handle(op: Node) -> Prepared:
     """The number of the variable that has this name, in whichever subgraph."""
     name, y = (op.option("container", None) or "", op.option("shared_name", None) or ""), op.output()
@@ -153,7 +153,7 @@ def _require_handle(op: Node) -> None:
     op.require(x.dtype in ("resource", "int32") and x.size == 1, f"{x} is not the handle of a variable")
 
 
-@kernel("ASSIGN_VARIABLE", micro=MICRO_WIDTHS, litert=ANY_WIDTH, typed_by=1)
+@kernel("ASSIGN_VARIABLE", micro=MICRO_WIDTHS, litert=ANY_WIDTH, typed_by=1, state=(4, 4))
 def assign_variable(op: Node) -> Prepared:
     """Store a value, which lasts until the next one, across invocations."""
     require_inputs(op, 2)

@@ -75,7 +75,7 @@ def conv_3d(op: Node) -> Prepared:
     )
 
 
-@kernel("CONV_3D_TRANSPOSE", litert="float32", typed_by=2)
+@kernel("CONV_3D_TRANSPOSE", litert="float32", typed_by=2, shaped_by=(0,))
 def conv_3d_transpose(op: Node) -> Prepared:
     """CONV_3D run backwards. Its inputs are the output's shape, weights, data and bias."""
     shape, weights, x = tuple(op.value(0).reshape(-1).tolist()), op.known(1), op.input(2)

@@ -53,6 +53,7 @@ def _scratch(op: Node) -> list[int]:
     micro="float32",
     litert="float32 uint8>float32",
     scratch=_scratch,
+    state=(112, 112),
 )
 def detection_postprocess(op: Node) -> Prepared:
     """Boxes, classes and scores of the best detections, and how many there are."""

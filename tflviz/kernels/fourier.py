@@ -26,7 +26,7 @@ def _fft_scratch(op: Node) -> list[int] | None:
     ]
 
 
-@kernel("RFFT2D", litert="float32>complex64", scratch=_fft_scratch)
+@kernel("RFFT2D", litert="float32>complex64", scratch=_fft_scratch, shaped_by=(1,))
 def rfft2d(op: Node) -> Prepared:
     """The spectrum of the last two axes, each first cut or padded with zeros to its FFT length."""
     x, lengths = op.input(), op.input(1)

@@ -34,7 +34,8 @@ def _scratch(op: Node) -> list[int]:
     weights=1,
     scratch=_scratch,
     pattern="row",
-    overlap=True,
+    overlap="dense",
+    state=(48, 72),
 )
 def fully_connected(op: Node) -> Prepared:
     """Weights are [units, depth]. The input is read as rows of `depth` values, whatever its shape."""

@@ -30,7 +30,7 @@ def _index_types(op: Node) -> str:
     return "int32" if op.runtime == "micro" else "int32 int64 int16"
 
 
-@kernel("GATHER", micro="float32 int8", litert=f"{LITERT} int4", pattern="layout")
+@kernel("GATHER", micro="float32 int8", litert=f"{LITERT} int4", pattern="layout", folds=True)
 def gather(op: Node) -> Prepared:
     """Take the listed positions of one axis. Each item of the first `batch_dims` axes has its own list."""
     require_inputs(op, 2)
@@ -94,7 +94,7 @@ def gather_nd(op: Node) -> Prepared:
     return Prepared([shape], taken, reads=(0, 1), batched=True, workspace=16 * math.prod(listed.shape[:-1]))
 
 
-@kernel("SCATTER_ND", litert="float32 int8 uint8 int32 int64 bool", typed_by=1)
+@kernel("SCATTER_ND", litert="float32 int8 uint8 int32 int64 bool", typed_by=1, shaped_by=(2,))
 def scatter_nd(op: Node) -> Prepared:
     """Start from zeros, and add each update at its coordinates."""
     require_inputs(op, 3)
@@ -119,6 +119,7 @@ def scatter_nd(op: Node) -> Prepared:
     litert=f"{ANY_WIDTH} int8|uint8|int4>float32",
     typed_by=1,
     pattern="layout",
+    state=(8, 16),
 )
 def embedding_lookup(op: Node) -> Prepared:
     """Take the listed rows of a table. A quantized table with a float output is scaled row by row."""
@@ -153,7 +154,7 @@ def embedding_lookup(op: Node) -> Prepared:
     return Prepared([(listed.size, *table.shape[1:])], rows, reads=(0, 1), batched=True)
 
 
-@kernel("TOPK_V2", litert=USUAL, pattern="row")
+@kernel("TOPK_V2", litert=USUAL, pattern="row", shaped_by=(1,))
 def top_k(op: Node) -> Prepared:
     """The k largest values of each row, largest first, and their indices. Of equal values the first wins."""
     require_inputs(op, 2)
@@ -171,7 +172,7 @@ def top_k(op: Node) -> Prepared:
     return Prepared([(*x.shape[:-1], k)] * 2, largest, batched=True, workspace=16 * x.size)
 
 
-@kernel("WHERE", litert="bool|float32|int8|uint8|int32|uint32|int64>int64")
+@kernel("WHERE", litert="bool|float32|int8|uint8|int32|uint32|int64>int64", shaped_by=(0,))
 def where(op: Node) -> Prepared:
     """The coordinates of each element that is not zero."""
     require_inputs(op, 1)

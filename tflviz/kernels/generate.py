@@ -67,7 +67,14 @@ def zeros_like(op: Node) -> Prepared:
     return Prepared([x.shape], lambda: np.zeros(x.shape, x.dtype.numpy), reads=())
 
 
-@kernel("FILL", micro="float32 int8 int32", litert=f"{ANY_WIDTH} string", typed_by=1, pattern="layout")
+@kernel(
+    "FILL",
+    micro="float32 int8 int32",
+    litert=f"{ANY_WIDTH} string",
+    typed_by=1,
+    pattern="layout",
+    shaped_by=(0,),
+)
 def fill(op: Node) -> Prepared:
     """A tensor of a given shape with one value throughout."""
     require_inputs(op, 2)
@@ -81,7 +88,7 @@ def fill(op: Node) -> Prepared:
     return Prepared([shape], lambda values: _stretched(values, shape), reads=(1,), batched=True)
 
 
-@kernel("BROADCAST_TO", micro=MICRO_WIDTHS, litert=ANY_WIDTH, pattern="layout")
+@kernel("BROADCAST_TO", micro=MICRO_WIDTHS, litert=ANY_WIDTH, pattern="layout", shaped_by=(1,))
 def broadcast_to(op: Node) -> Prepared:
     """Repeat the input along its axes of size 1, and along new first axes, to fill a shape."""
     require_inputs(op, 2)
@@ -93,7 +100,7 @@ def broadcast_to(op: Node) -> Prepared:
     return Prepared([shape], lambda values: _stretched(values, shape), batched=True)
 
 
-@kernel("BROADCAST_ARGS", micro="int32 int64", litert="int32 int64")
+@kernel("BROADCAST_ARGS", micro="int32 int64", litert="int32 int64", folds=True)
 def broadcast_args(op: Node) -> Prepared:
     """The shape to which two shapes broadcast."""
     require_inputs(op, 2)
@@ -107,7 +114,7 @@ def broadcast_args(op: Node) -> Prepared:
     )
 
 
-@kernel("TILE", litert=f"{ANY_WIDTH} string", pattern="layout")
+@kernel("TILE", litert=f"{ANY_WIDTH} string", pattern="layout", shaped_by=(1,), folds=True)
 def tile(op: Node) -> Prepared:
     """Repeat the whole input so many times along each axis."""
     require_inputs(op, 2)
@@ -119,7 +126,7 @@ def tile(op: Node) -> Prepared:
     return Prepared([shape], lambda values: np.tile(values, (1, *counts)), batched=True)
 
 
-@kernel("RANGE", litert="float32 int32 int64")
+@kernel("RANGE", litert="float32 int32 int64", shaped_by=(0, 1, 2), folds=True)
 def range_(op: Node) -> Prepared:
     """From a start up to a limit, in equal steps."""
     require_inputs(op, 3)
@@ -140,7 +147,7 @@ def range_(op: Node) -> Prepared:
     return Prepared([(count,)], counted, reads=())
 
 
-@kernel("ONE_HOT", litert="float32 int8 uint8 int32 int64 bool", typed_by=2)
+@kernel("ONE_HOT", litert="float32 int8 uint8 int32 int64 bool", typed_by=2, shaped_by=(1,))
 def one_hot(op: Node) -> Prepared:
     """A new axis that holds the "on" value at each index and the "off" value elsewhere."""
     require_inputs(op, 4)

@@ -34,6 +34,8 @@ from .registry import kernel
     micro="float32 int8 int16 int32 int64 bool",
     litert=f"{USUAL} bool float16 uint32 int4",
     pattern="layout",
+    folds=True,
+    state=(24, 80),
 )
 def concatenation(op: Node) -> Prepared:
     """The inputs end to end along one axis."""
@@ -123,7 +125,7 @@ def unpack(op: Node) -> Prepared:
     )
 
 
-@kernel("SPLIT", micro="float32 int8 int16 int32", litert=USUAL, typed_by=1, pattern="layout")
+@kernel("SPLIT", micro="float32 int8 int16 int32", litert=USUAL, typed_by=1, pattern="layout", shaped_by=(0,))
 def split(op: Node) -> Prepared:
     """Cut an axis into equal parts. The axis is the first input, and the values the second."""
     require_inputs(op, 2)
@@ -134,7 +136,7 @@ def split(op: Node) -> Prepared:
     return _cut(op, 1, axis, [x.shape[axis] // count] * count)
 
 
-@kernel("SPLIT_V", micro="float32 int8 int16 int32", litert=USUAL, pattern="layout")
+@kernel("SPLIT_V", micro="float32 int8 int16 int32", litert=USUAL, pattern="layout", shaped_by=(1, 2))
 def split_v(op: Node) -> Prepared:
     """Cut an axis into parts of given lengths. One may be -1: whatever is left."""
     require_inputs(op, 3)

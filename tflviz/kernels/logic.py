@@ -28,12 +28,16 @@ _TESTS = {
 }
 
 
-@_elementwise("EQUAL", micro=f"{_MICRO} bool", litert=f"{_LITERT} bool", missing="string>bool")
-@_elementwise("NOT_EQUAL", micro=f"{_MICRO} bool", litert=f"{_LITERT} bool", missing="string>bool")
-@_elementwise("LESS", micro=_MICRO, litert=_LITERT)
-@_elementwise("LESS_EQUAL", micro=_MICRO, litert=_LITERT)
-@_elementwise("GREATER", micro=_MICRO, litert=_LITERT)
-@_elementwise("GREATER_EQUAL", micro=_MICRO, litert=_LITERT)
+@_elementwise(
+    "EQUAL", micro=f"{_MICRO} bool", litert=f"{_LITERT} bool", missing="string>bool", state=(32, 32)
+)
+@_elementwise(
+    "NOT_EQUAL", micro=f"{_MICRO} bool", litert=f"{_LITERT} bool", missing="string>bool", state=(32, 32)
+)
+@_elementwise("LESS", micro=_MICRO, litert=_LITERT, state=(32, 32))
+@_elementwise("LESS_EQUAL", micro=_MICRO, litert=_LITERT, state=(32, 32))
+@_elementwise("GREATER", micro=_MICRO, litert=_LITERT, state=(32, 32))
+@_elementwise("GREATER_EQUAL", micro=_MICRO, litert=_LITERT, state=(32, 32))
 @_elementwise("LOGICAL_AND", micro="bool", litert="bool")
 @_elementwise("LOGICAL_OR", micro="bool", litert="bool")
 def compare(op: Node) -> Prepared:
@@ -59,7 +63,7 @@ def compare(op: Node) -> Prepared:
 _SELECTED = "float32 float16 float64 int8 uint8 int16 uint16 int32 uint32 int64 bool"
 
 
-@_elementwise("SELECT_V2", micro="float32 int8 int16", litert=_SELECTED, typed_by=1)
+@_elementwise("SELECT_V2", micro="float32 int8 int16", litert=_SELECTED, typed_by=1, state=(1, 1))
 @kernel("SELECT", litert=_SELECTED, typed_by=1)
 def select(op: Node) -> Prepared:
     """a where the condition holds, else b. SELECT_V2 broadcasts; SELECT may choose whole rows."""

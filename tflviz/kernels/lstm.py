@@ -128,6 +128,7 @@ def _scratch(op: Node) -> list[int]:
     missing="float32*uint8",
     weights=2,
     scratch=_scratch,
+    state=(688, 688),
 )
 def lstm(op: Node) -> Prepared:
     """An LSTM over a whole sequence, or for LSTM over one step of it."""

@@ -16,7 +16,7 @@ from .stages import centre, clamp
 from .tables import rounded_once
 
 
-@kernel("L2_NORMALIZATION", micro="float32 int8", litert="float32 int8 uint8", pattern="row")
+@kernel("L2_NORMALIZATION", micro="float32 int8", litert="float32 int8 uint8", pattern="row", state=(4, 4))
 def l2_normalize(op: Node) -> Prepared:
     """Scale each row of the last axis to length 1."""
     x, y = row_input(op), op.output()

@@ -27,8 +27,8 @@ from .registry import kernel
 MICRO, LITERT = "float32 int8 int16 int32", f"{USUAL} bool float16"
 
 
-@kernel("PAD", micro=MICRO, litert=LITERT, pattern="layout", overlap=True)
-@kernel("PADV2", micro=MICRO, litert=LITERT, pattern="layout", overlap=True)
+@kernel("PAD", micro=MICRO, litert=LITERT, pattern="layout", overlap="pad", shaped_by=(1,), state=(56, 56))
+@kernel("PADV2", micro=MICRO, litert=LITERT, pattern="layout", overlap="pad", shaped_by=(1,), state=(56, 56))
 def pad(op: Node) -> Prepared:
     """A border of the third input's value, or else of real zero, whose code is the zero point."""
     require_inputs(op, 2, 3)
@@ -70,6 +70,8 @@ def pad(op: Node) -> Prepared:
     litert=ANY_WIDTH,
     pattern="layout",
     scratch=lambda op: [4 * op.input().rank] * 2 if op.runtime == "micro" else [],
+    shaped_by=(1,),
+    state=(20, 20),
 )
 def mirror_pad(op: Node) -> Prepared:
     """A border that mirrors the inside: b a | a b c (SYMMETRIC), or c b | a b c (REFLECT)."""

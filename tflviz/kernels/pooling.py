@@ -69,16 +69,18 @@ class Pool:
     micro="float32 int8 int16",
     litert="float32 int8 uint8 int16",
     pattern="window",
-    overlap=True,
+    overlap="window",
+    state=(32, 32),
 )
 @kernel(
     "MAX_POOL_2D",
     micro="float32 int8 int16",
     litert="float32 int8 uint8 int16",
     pattern="window",
-    overlap=True,
+    overlap="window",
+    state=(32, 32),
 )
-@kernel("L2_POOL_2D", micro="float32", litert="float32", pattern="window")
+@kernel("L2_POOL_2D", micro="float32", litert="float32", pattern="window", overlap="window")
 def pool(op: Node) -> Prepared:
     """One value for each window and channel."""
     require_inputs(op, 1)

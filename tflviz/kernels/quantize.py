@@ -55,7 +55,8 @@ class CodesToCodes:
     litert="float32|int8|uint8>int8|uint8|int16 int16>int8|int16|int32 int32>int8|int16",
     missing="float32>int4|uint4",
     pattern="elementwise",
-    overlap=True,
+    overlap="elementwise",
+    state=(32, 32),
 )
 def quantize(op: Node) -> Prepared:
     """round(real / scale) + zero point, from floats or from other codes."""
@@ -72,7 +73,8 @@ def quantize(op: Node) -> Prepared:
     micro="int8|uint8|int16>float32",
     litert="float16|int2|int4|uint4|int8|uint8|int16>float32",
     pattern="elementwise",
-    overlap=True,
+    overlap="elementwise",
+    state=(32, 32),
 )
 def dequantize(op: Node) -> Prepared:
     """(code - zero point) * scale. A float16 is only widened."""

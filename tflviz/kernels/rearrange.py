@@ -22,7 +22,14 @@ from .movement import (
 from .registry import kernel
 
 
-@kernel("TRANSPOSE", micro="float32 int8 int16", litert=f"{ANY_WIDTH} int4", pattern="layout")
+@kernel(
+    "TRANSPOSE",
+    micro="float32 int8 int16",
+    litert=f"{ANY_WIDTH} int4",
+    pattern="layout",
+    overlap="transpose",
+    shaped_by=(1,),
+)
 def transpose(op: Node) -> Prepared:
     """Output axis k is input axis permutation[k]."""
     require_inputs(op, 2)

@@ -90,8 +90,24 @@ def _scratch(op: Node) -> list[int]:
 NUMBERS = "float32 int8 uint8 int16 int32 int64"
 
 
-@kernel("MEAN", micro="float32 int8 int16", litert=NUMBERS, pattern="reduce", scratch=_scratch)
-@kernel("SUM", micro="float32 int8 int16", litert=f"{NUMBERS} bool", pattern="reduce", scratch=_scratch)
+@kernel(
+    "MEAN",
+    micro="float32 int8 int16",
+    litert=NUMBERS,
+    pattern="reduce",
+    scratch=_scratch,
+    shaped_by=(1,),
+    state=(44, 44),
+)
+@kernel(
+    "SUM",
+    micro="float32 int8 int16",
+    litert=f"{NUMBERS} bool",
+    pattern="reduce",
+    scratch=_scratch,
+    shaped_by=(1,),
+    state=(44, 44),
+)
 def total(op: Node) -> Prepared:
     """The sum or the average over some axes."""
     stages = Total(op)
@@ -99,10 +115,34 @@ def total(op: Node) -> Prepared:
     return stages.prepared(lambda x, axes: stages.finish(stages.accumulate(x, axes)), stages)
 
 
-@kernel("REDUCE_MAX", micro="float32 int8", litert=f"{NUMBERS} bool", pattern="reduce", scratch=_scratch)
-@kernel("REDUCE_MIN", micro="float32 int8", litert=f"{NUMBERS} bool", pattern="reduce", scratch=_scratch)
-@kernel("REDUCE_ANY", litert="bool", pattern="reduce", scratch=_scratch)
-@kernel("REDUCE_ALL", micro="bool", litert="bool", pattern="reduce", scratch=_scratch)
+@kernel(
+    "REDUCE_MAX",
+    micro="float32 int8",
+    litert=f"{NUMBERS} bool",
+    pattern="reduce",
+    scratch=_scratch,
+    shaped_by=(1,),
+    state=(44, 44),
+)
+@kernel(
+    "REDUCE_MIN",
+    micro="float32 int8",
+    litert=f"{NUMBERS} bool",
+    pattern="reduce",
+    scratch=_scratch,
+    shaped_by=(1,),
+    state=(44, 44),
+)
+@kernel("REDUCE_ANY", litert="bool", pattern="reduce", scratch=_scratch, shaped_by=(1,))
+@kernel(
+    "REDUCE_ALL",
+    micro="bool",
+    litert="bool",
+    pattern="reduce",
+    scratch=_scratch,
+    shaped_by=(1,),
+    state=(44, 44),
+)
 def extreme(op: Node) -> Prepared:
     """The largest or the smallest over some axes, passing over NaN. Among booleans, any or all."""
     x, y = op.input(), op.output()
@@ -115,7 +155,14 @@ def extreme(op: Node) -> Prepared:
     return reduction.prepared(lambda x, axes: combine.reduce(x, tuple(axes), initial=start), reduction)
 
 
-@kernel("REDUCE_PROD", litert="float32 int8 int16 int32 int64 bool", pattern="reduce", scratch=_scratch)
+@kernel(
+    "REDUCE_PROD",
+    litert="float32 int8 int16 int32 int64 bool",
+    pattern="reduce",
+    scratch=_scratch,
+    shaped_by=(1,),
+    folds=True,
+)
 def product(op: Node) -> Prepared:
     """The product over some axes. Codes are rescaled after every factor, to stay within 32 bits."""
     x, y, reduction = op.input(), op.output(), Reduction(op)
@@ -140,12 +187,14 @@ def product(op: Node) -> Prepared:
     micro="float32|int8>int32",
     litert="float32|int8|uint8|int32|bool>int32|int64",
     pattern="reduce",
+    shaped_by=(1,),
 )
 @kernel(
     "ARG_MIN",
     micro="float32|int8>int32",
     litert="float32|int8|uint8|int32|bool>int32|int64",
     pattern="reduce",
+    shaped_by=(1,),
 )
 def position_of_extreme(op: Node) -> Prepared:
     """Where along one axis the largest or the smallest value first occurs."""

@@ -33,12 +33,16 @@ class Registration(NamedTuple):
     #: Bytes of each temporary that `node.runtime` puts in its arena, in request order; None if unknown.
     scratch: Callable[[Node], Sequence[int] | None] | None = None
     #: How outputs depend on inputs: "elementwise" (with broadcasting), "layout" (values only move),
-    #: "window", "row" (the whole last axis), "reduce" or "other". Explanations and safe overlap follow it.
+    #: "window", "row" (the whole last axis), "reduce" or "other". Explanations follow it.
     pattern: str = "other"
     #: LiteRT may put the output on its input: a "view" always, a "writer" if it is the last reader.
     in_place: str | None = None
-    #: Whether Micro's kernel writes in memory order, each element after its reads, so that outputs may overlap inputs.
-    overlap: bool = False
+    #: The rule in `memory.overlap` that says how far Micro's kernel lets its output run over an input.
+    overlap: str | None = None
+    #: The inputs whose values give the output's shape. If they come late, LiteRT puts the output on the heap.
+    shaped_by: tuple[int, ...] = ()
+    folds: bool = False  #: LiteRT computes it while preparing, outside the arena, if its inputs are known.
+    state: tuple[int, int] = (0, 0)  #: Bytes that Micro's kernel keeps, on a 32-bit and a 64-bit target.
     version: int = 1
 
     def form(self, node: Node) -> str:
@@ -118,16 +122,19 @@ def kernel(
     scratch: Callable[[Node], Sequence[int] | None] | None = None,
     pattern: str = "other",
     in_place: str | None = None,
-    overlap: bool = False,
+    overlap: str | None = None,
+    shaped_by: tuple[int, ...] = (),
+    folds: bool = False,
+    state: tuple[int, int] = (0, 0),
 ) -> Callable[[Kernel], Kernel]:
     """Register the decorated function. The arguments are `Registration`'s, with forms separated by spaces."""
 
     def register(function: Kernel) -> Kernel:
         key = ("CUSTOM", name) if custom else (name, None)
-        forms = _expand(micro), _expand(litert), _expand(missing)
         REGISTRY.registered[key] = Registration(
-            *key, function, *forms, typed_by, weights, scratch, pattern, in_place, overlap
-        )
+            key[0], key[1], function, _expand(micro), _expand(litert), _expand(missing), typed_by, weights,
+            scratch, pattern, in_place, overlap, shaped_by, folds, state,
+        )  # fmt: skip
         return function
 
     return register

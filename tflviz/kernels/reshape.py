@@ -24,7 +24,16 @@ from .movement import (
 from .registry import kernel
 
 
-@kernel("RESHAPE", micro=MICRO_WIDTHS, litert=f"{ANY_WIDTH} string int4", pattern="layout", in_place="view")
+@kernel(
+    "RESHAPE",
+    micro=MICRO_WIDTHS,
+    litert=f"{ANY_WIDTH} string int4",
+    pattern="layout",
+    in_place="view",
+    overlap="same",
+    shaped_by=(1,),
+    folds=True,
+)
 def reshape(op: Node) -> Prepared:
     """The same values in the same order, under another shape. One size may be -1: whatever is left."""
     require_inputs(op, 1, 2)
@@ -63,7 +72,13 @@ def squeeze(op: Node) -> Prepared:
 
 
 @kernel(
-    "EXPAND_DIMS", micro="float32 int8 int16", litert=f"{ANY_WIDTH} string", pattern="layout", in_place="view"
+    "EXPAND_DIMS",
+    micro="float32 int8 int16",
+    litert=f"{ANY_WIDTH} string",
+    pattern="layout",
+    in_place="view",
+    overlap="same",
+    shaped_by=(1,),
 )
 def expand_dims(op: Node) -> Prepared:
     """Insert an axis of size 1."""

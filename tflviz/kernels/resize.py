@@ -69,6 +69,7 @@ def _workspace(rows: Axis, columns: Axis, shape: Shape) -> int:
     micro="float32 int8 int16",
     litert="float32 int8 uint8 int16 int32 bool float16 uint16 uint32",
     pattern="layout",
+    shaped_by=(1,),
 )
 def resize_nearest(op: Node) -> Prepared:
     """Each output pixel copies one input pixel."""
@@ -82,7 +83,7 @@ def resize_nearest(op: Node) -> Prepared:
     )
 
 
-@kernel("RESIZE_BILINEAR", micro="float32 int8", litert="float32 int8 uint8 int16")
+@kernel("RESIZE_BILINEAR", micro="float32 int8", litert="float32 int8 uint8 int16", shaped_by=(1,))
 def resize_bilinear(op: Node) -> Prepared:
     """Each output pixel blends the four input pixels around it. Codes are blended as they are."""
     rows, columns, shape = _axes(op)

@@ -22,7 +22,8 @@ from .tables import Curve, logistic_int16, power_of_two, quantized_curve, rounde
     litert="float32 int8 uint8 int16",
     missing="float16",
     pattern="elementwise",
-    overlap=True,
+    overlap="elementwise",
+    state=(16, 16),
 )
 def logistic(op: Node) -> Prepared:
     """1 / (1 + exp(-x))."""
@@ -43,7 +44,8 @@ def logistic(op: Node) -> Prepared:
     micro="float32 int8 int16",
     litert="float32 float16 int8 uint8 int16",
     pattern="elementwise",
-    overlap=True,
+    overlap="elementwise",
+    state=(16, 16),
 )
 def tanh(op: Node) -> Prepared:
     """The hyperbolic tangent."""

@@ -21,7 +21,16 @@ from .registry import kernel
 MICRO = "float32 int8 int16 int32 bool"
 
 
-@kernel("STRIDED_SLICE", micro=MICRO, litert=f"{ANY_WIDTH} string", pattern="layout")
+@kernel(
+    "STRIDED_SLICE",
+    micro=MICRO,
+    litert=f"{ANY_WIDTH} string",
+    pattern="layout",
+    overlap="slice",
+    shaped_by=(1, 2, 3),
+    folds=True,
+    state=(84, 84),
+)
 def strided_slice(op: Node) -> Prepared:
     """Python's x[begin:end:stride, ...]. Bit k of each mask says how to read entry k of the three."""
     require_inputs(op, 4)
@@ -85,7 +94,14 @@ def _sliced_shape(shape: Shape, index: list[slice | int | None]) -> Shape:
     return (*result, *axes)
 
 
-@kernel("SLICE", micro=MICRO, litert=f"{ANY_WIDTH} string int4", pattern="layout")
+@kernel(
+    "SLICE",
+    micro=MICRO,
+    litert=f"{ANY_WIDTH} string int4",
+    pattern="layout",
+    overlap="slice",
+    shaped_by=(1, 2),
+)
 def slice_(op: Node) -> Prepared:
     """The box of a given size at a given corner. A size of -1 reaches the end of its axis."""
     require_inputs(op, 3)

@@ -140,6 +140,8 @@ def _tables(precision: str) -> tuple[Array, Array]:
     litert="float32 int8 uint8 int16 int8|uint8>int16",
     pattern="row",
     in_place="writer",
+    overlap="elementwise",
+    state=(56, 80),
 )
 def softmax(op: Node) -> Prepared:
     """exp(beta * x) / sum(exp(beta * x)) along the last axis."""

@@ -33,6 +33,7 @@ def _scratch(op: Node) -> list[int]:
     missing="float32*uint8",
     weights=1,
     scratch=_scratch,
+    state=(36, 36),
 )
 def svdf(op: Node) -> Prepared:
     """Each filter turns the frame into one number and weighs its last few. A unit adds up `rank` filters."""

@@ -30,12 +30,12 @@ _PLAIN: dict[str, Curve] = {
 }
 
 
-@_elementwise("SIN", micro="float32", litert="float32 float16")
-@_elementwise("COS", micro="float32", litert="float32 float16")
-@_elementwise("SQUARE", micro="float32", litert="float32")
-@_elementwise("FLOOR", micro="float32", litert="float32 float16")
-@_elementwise("CEIL", micro="float32", litert="float32")
-@_elementwise("ROUND", micro="float32", litert="float32 float16")
+@_elementwise("SIN", micro="float32", litert="float32 float16", overlap="elementwise")
+@_elementwise("COS", micro="float32", litert="float32 float16", overlap="elementwise")
+@_elementwise("SQUARE", micro="float32", litert="float32", overlap="elementwise")
+@_elementwise("FLOOR", micro="float32", litert="float32 float16", overlap="elementwise")
+@_elementwise("CEIL", micro="float32", litert="float32", overlap="elementwise")
+@_elementwise("ROUND", micro="float32", litert="float32 float16", overlap="elementwise")
 @_elementwise("SIGN", litert="float32 float64 int32")
 @_elementwise("LOGICAL_NOT", micro="bool", litert="bool")
 def plain_function(op: Node) -> Prepared:
@@ -43,7 +43,7 @@ def plain_function(op: Node) -> Prepared:
     return unary(op, _PLAIN[op.name])
 
 
-@_elementwise("NEG", micro="float32", litert="float32 float16 int8 int16 int32 int64")
+@_elementwise("NEG", micro="float32", litert="float32 float16 int8 int16 int32 int64", overlap="elementwise")
 def negate(op: Node) -> Prepared:
     """-x. Codes are negated as they are stored."""
     x, y = op.input(), op.output()
@@ -53,7 +53,13 @@ def negate(op: Node) -> Prepared:
     return unary(op, np.negative)
 
 
-@_elementwise("ABS", micro="float32 int8 int16", litert="float32 int8 int16 int32")
+@_elementwise(
+    "ABS",
+    micro="float32 int8 int16",
+    litert="float32 int8 int16 int32",
+    overlap="elementwise",
+    state=(28, 28),
+)
 def absolute(op: Node) -> Prepared:
     """The distance from zero."""
     x, y = op.input(), op.output()
@@ -64,8 +70,8 @@ def absolute(op: Node) -> Prepared:
     return unary(op, lambda codes: requantize(np.abs(centre(codes, x))))
 
 
-@_elementwise("EXP", micro="float32", litert="float32 int8 int16")
-@_elementwise("LOG", micro="float32", litert="float32 int8 int16")
+@_elementwise("EXP", micro="float32", litert="float32 int8 int16", overlap="elementwise")
+@_elementwise("LOG", micro="float32", litert="float32 int8 int16", overlap="elementwise")
 def exp_or_log(op: Node) -> Prepared:
     """e**x, or its inverse. A quantized LOG gives its lowest code where x is not positive."""
     x, y = op.input(), op.output()
@@ -79,7 +85,7 @@ def exp_or_log(op: Node) -> Prepared:
     return unary(op, quantized_curve(lambda real: np.where(real > 0, function(real), lowest), x, y))
 
 
-@_elementwise("SQRT", micro="float32", litert="float32 int8 int16")
+@_elementwise("SQRT", micro="float32", litert="float32 int8 int16", overlap="elementwise")
 def square_root(op: Node) -> Prepared:
     """The square root. Its codes are rounded down, not to the nearest."""
     x, y = op.input(), op.output()
@@ -95,7 +101,9 @@ def square_root(op: Node) -> Prepared:
     return _unless_negative(op, root)
 
 
-@_elementwise("RSQRT", micro="float32 int8 int16", litert="float32 int8 int16")
+@_elementwise(
+    "RSQRT", micro="float32 int8 int16", litert="float32 int8 int16", overlap="elementwise", state=(28, 28)
+)
 def inverse_square_root(op: Node) -> Prepared:
     """1 / sqrt(x). When quantized, zero gives the highest code."""
     x, y = op.input(), op.output()
@@ -137,6 +145,7 @@ _LITERT_CASTS = f"{_MICRO_CASTS}|float16|float64|uint8|uint16|int64|complex64"
     "CAST",
     micro=f"{_MICRO_CASTS}>{_MICRO_CASTS}",
     litert=f"{_LITERT_CASTS}>{_LITERT_CASTS} bfloat16|int4>float32",
+    overlap="elementwise",
 )
 def cast(op: Node) -> Prepared:
     """The stored values in another type. Integers wrap; floats lose their fraction. Scales are ignored."""

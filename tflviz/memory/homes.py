@@ -14,35 +14,6 @@ ARENA, HEAP, FOLDED = Allocation.ARENA_RW, Allocation.DYNAMIC, Allocation.PERSIS
 KEPT = Allocation.ARENA_RW_PERSISTENT  # a second arena, whose buffers never die
 KNOWN = (Allocation.MMAP_RO, FOLDED)
 
-#: These compute their output while preparing, outside the arena, if all their inputs are known by then.
-_FOLDS = {
-    "BROADCAST_ARGS",
-    "CONCATENATION",
-    "GATHER",
-    "MUL",
-    "RANGE",
-    "REDUCE_PROD",
-    "RESHAPE",
-    "STRIDED_SLICE",
-    "TILE",
-}
-#: The inputs whose values give the output's shape. Unless they are known early, the output goes to the heap.
-_SHAPED_BY = {
-    name: positions
-    for names, positions in [
-        ("CONV_3D_TRANSPOSE FILL SPLIT TRANSPOSE_CONV WHERE", (0,)),
-        ("ARG_MAX ARG_MIN BROADCAST_TO EXPAND_DIMS MIRROR_PAD ONE_HOT PAD PADV2 RESHAPE RFFT2D", (1,)),
-        ("MEAN REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PROD SUM", (1,)),
-        ("RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR SPARSE_TO_DENSE TILE TOPK_V2 TRANSPOSE", (1,)),
-        ("SCATTER_ND", (2,)),
-        ("SEGMENT_SUM", (0, 1)),
-        ("BATCH_TO_SPACE_ND SLICE SPACE_TO_BATCH_ND SPLIT_V", (1, 2)),
-        ("RANGE", (0, 1, 2)),
-        ("STRIDED_SLICE", (1, 2, 3)),
-    ]
-    for name in names.split()
-}
-
 
 class Homes:
     """Where each tensor of a graph lives, and the operators after which planning waits for a run."""
@@ -70,7 +41,7 @@ class Homes:
         """Where an operator puts its outputs, and whether only running it tells their shapes."""
         name, inputs = step.operator.builtin, step.operator.inputs
         known = [index < 0 or self.of[index] in KNOWN for index in inputs]
-        if name in ("SHAPE", "RANK") or (name in _FOLDS and all(known)):
+        if name in ("SHAPE", "RANK") or (step.registration.folds and all(known)):
             return FOLDED, False
         is_weights = all(x and x.is_constant for x in step.node.inputs)
         if name in ("DENSIFY", "VAR_HANDLE") or (name == "DEQUANTIZE" and is_weights):
@@ -79,7 +50,7 @@ class Homes:
             return ARENA, False
         if name == "SLICE" and (x := step.node.optional(0)) and -1 in x.info.shape_signature:
             return HEAP, True
-        if not all(known[position] for position in _SHAPED_BY.get(name, ()) if position < len(known)):
+        if not all(known[position] for position in step.registration.shaped_by if position < len(known)):
             return ARENA if name == "RESHAPE" else HEAP, True  # a reshape keeps its size, whatever its shape
         calls = step.prepared.calls if step.prepared and name != "CALL_ONCE" else ()
         if any(_waits(callee) for callee in calls if not _is_condition(callee, step)):
@@ -93,7 +64,7 @@ def keeps_stored_shape(step: Step) -> bool:
     if name == "SLICE":  # LiteRT believes the file, unless that leaves an axis open
         return all(y.info.shape and -1 not in y.info.shape_signature for y in node.outputs)
     as_stored = all(x.shape == x.info.shape for x in node.inputs if x)
-    return step.prepared is None and name not in _SHAPED_BY and as_stored
+    return step.prepared is None and not step.registration.shaped_by and as_stored
 
 
 _waiting: WeakKeyDictionary[Graph, bool] = WeakKeyDictionary()  # many operators may call one graph

@@ -1,6 +1,6 @@
 """How far an output may run over its own input, with Micro's reference kernels.
 
-The kernels named here write one element at a time, in memory order. When output element k is computed,
+Kernels that name a rule write one element at a time, in memory order. When output element k is computed,
 k elements have been written, and they must end at or below the lowest byte that it reads. So the output
 must start `lead = max over k of (bytes written - lowest byte read)` below the input. Both terms are sums
 over the axes of k, so the maximum is found one axis at a time.
@@ -28,14 +28,14 @@ LONGEST_AXIS = 1 << 12  # positions that we are willing to visit one by one
 
 def lead(step: Step, tensor: int) -> int | None:
     """How many bytes below its input `tensor` an operator's output must start; None if it may not overlap."""
-    node, name = step.node, step.operator.builtin
-    if step.prepared is None or name not in RULES or len(node.outputs) != 1:
+    node, rule = step.node, RULES.get(step.registration.overlap)
+    if step.prepared is None or rule is None or len(node.outputs) != 1:
         return None
     positions = [position for position, index in enumerate(step.operator.inputs) if index == tensor]
     x, y = node.input(positions[0]), node.output()
     if min(x.dtype.bits, y.dtype.bits) < 8 or not x.size or not y.size:
         return None
-    if (positions != [0] and RULES[name] is not _elementwise) or (reads := RULES[name](node, x, y)) is None:
+    if (positions != [0] and rule is not _elementwise) or (reads := rule(node, x, y)) is None:
         return None
     shape, axes = reads
     written, read = y.dtype.bits // 8, x.dtype.bits // 8
@@ -47,17 +47,15 @@ def lead(step: Step, tensor: int) -> int | None:
 
 def keeps_bytes(step: Step) -> bool:
     """Whether the output is the first input under another shape, so that the two may share one place."""
-    return step.prepared is not None and step.operator.builtin in ("RESHAPE", "EXPAND_DIMS")
+    return step.prepared is not None and step.registration.overlap == "same"
 
 
 def _elementwise(node: Node, x: Operand, y: Operand) -> Reads:
-    """Element k reads element k. An input that is broadcast is read again and again, so it is left alone."""
+    """Element k reads element k. An input that is broadcast is read again and again, so it is left alone.
+
+    SOFTMAX counts too: it reads a row twice before it writes any of it, and its last pass is like this.
+    """
     return ((y.size,), [_line(y.size, 1)]) if x.size == y.size else None
-
-
-def _softmax(node: Node, x: Operand, y: Operand) -> Reads:
-    """A row is read twice before any of it is written; the last pass is elementwise."""
-    return _elementwise(node, x, y)
 
 
 def _dense(node: Node, x: Operand, y: Operand) -> Reads:
@@ -138,21 +136,13 @@ def _strides(shape: Shape) -> list[int]:
     return [prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
-#: The operators that may overlap. The tests run each in the real Micro, at exactly its lead.
-RULES: dict[str, Callable[[Node, Operand, Operand], Reads]] = {
-    name: rule
-    for names, rule in [
-        ("ADD DIV MAXIMUM MINIMUM MUL PRELU SQUARED_DIFFERENCE SUB", _elementwise),
-        ("ELU HARD_SWISH LEAKY_RELU LOGISTIC RELU RELU6 TANH", _elementwise),
-        ("ABS CEIL COS EXP FLOOR LOG NEG ROUND RSQRT SIN SQRT SQUARE", _elementwise),
-        ("CAST DEQUANTIZE QUANTIZE", _elementwise),
-        ("SOFTMAX", _softmax),
-        ("FULLY_CONNECTED", _dense),
-        ("AVERAGE_POOL_2D CONV_2D DEPTHWISE_CONV_2D L2_POOL_2D MAX_POOL_2D", _window),
-        ("PAD PADV2", _pad),
-        ("TRANSPOSE", _transpose),
-        ("SLICE STRIDED_SLICE", _slice),
-        ("DEPTH_TO_SPACE", _depth_to_space),
-    ]
-    for name in names.split()
+#: By the name that a registration gives. The tests run each operator in the real Micro, at exactly its lead.
+RULES: dict[str | None, Callable[[Node, Operand, Operand], Reads]] = {
+    "elementwise": _elementwise,
+    "dense": _dense,
+    "window": _window,
+    "pad": _pad,
+    "transpose": _transpose,
+    "slice": _slice,
+    "depth_to_space": _depth_to_space,
 }

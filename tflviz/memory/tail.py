@@ -36,37 +36,6 @@ PLANNER_BYTES_PER_BUFFER = 40
 SPARE_REQUESTS = 12  # room for the scratch requests of one more operator
 MARGIN = 256  # covers an arena that is not aligned, and small changes between versions
 
-#: What each kernel keeps for each operator.
-_STATE = {
-    name: sizes
-    for names, sizes in [
-        ("SELECT_V2", (1, 1)),
-        ("ASSIGN_VARIABLE L2_NORMALIZATION SPACE_TO_BATCH_ND VAR_HANDLE", (4, 4)),
-        ("CALL_ONCE CIRCULAR_BUFFER IF RELU6 WHILE", (8, 8)),
-        ("EMBEDDING_LOOKUP", (8, 16)),
-        ("LOGISTIC TANH", (16, 16)),
-        ("HARD_SWISH MIRROR_PAD", (20, 20)),
-        ("BATCH_MATMUL", (16, 32)),
-        ("LEAKY_RELU", (24, 24)),
-        ("CONCATENATION", (24, 80)),
-        ("ABS DIV PRELU RELU RSQRT", (28, 28)),
-        ("AVERAGE_POOL_2D DEQUANTIZE MAX_POOL_2D QUANTIZE", (32, 32)),
-        ("EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL", (32, 32)),
-        ("MUL SVDF", (36, 36)),
-        ("MEAN REDUCE_ALL REDUCE_MAX REDUCE_MIN SUM", (44, 44)),
-        ("FULLY_CONNECTED", (48, 72)),
-        ("SUB", (52, 52)),
-        ("PAD PADV2", (56, 56)),
-        ("CONV_2D DEPTHWISE_CONV_2D SOFTMAX", (56, 80)),
-        ("ADD", (60, 60)),
-        ("TRANSPOSE_CONV", (72, 88)),
-        ("STRIDED_SLICE", (84, 84)),
-        ("SQUARED_DIFFERENCE TFLite_Detection_PostProcess", (112, 112)),
-        ("ELU", (256, 256)),
-        ("UNIDIRECTIONAL_SEQUENCE_LSTM", (688, 688)),
-    ]
-    for name in names.split()
-}
 #: Options whose size is not `builtin_data_size`, or that hold pointers.
 _OPTIONS = {
     "FULLY_CONNECTED": (16, 32),
@@ -167,9 +136,9 @@ def _take_records(tail: Tail, program: Program, steps: list[Step]) -> None:
     for name in (step.operator.builtin for step in steps):
         if size := _OPTIONS[name][tail.column] if name in _OPTIONS else builtin_data_size(name):
             tail.take(size, 0 if name in _OPTIONS else 1 if size < 4 else 4)
-    for name in (step.operator.name for step in steps):
-        if name in _STATE:
-            tail.take(_STATE[name][tail.column], ALIGNMENT)
+    for step in steps:
+        if size := step.registration.state[tail.column]:
+            tail.take(size, ALIGNMENT)
 
 
 def _prepared_buffers(

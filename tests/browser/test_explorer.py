@@ -31,7 +31,7 @@ def test_clicks_and_controls_change_what_is_drawn(notebook):
     notebook.set("Numbers", "real")
     assert numbers() == sorted(f"{value:.3g}" for value in trace.real(output)[0, :, :, 9].flat)
     notebook.set("Runtime", "LiteRT")
-    assert "mobile_int8 (int8) on LiteRT" in notebook.text()
+    assert "mobile_int8 on LiteRT" in notebook.text()
     notebook.set("Find", "softmax")
     assert f"Class {LABELS[0]} scores highest" in notebook.caption()
     with notebook.page.expect_download() as download:
@@ -57,6 +57,7 @@ def test_an_element_opens_its_explanation_and_every_tab_fits_a_narrow_dark_page(
     notebook.theme("dark")
     label = notebook.element("operator:0").locator("text").nth(1)
     assert label.evaluate("text => getComputedStyle(text).fill").startswith("rgb(255, 255, 255")
+    notebook.set("Channel", 0)
     notebook.click("map", (5, 7))
     assert ast.literal_eval(notebook.evaluate("explorer.bar.value, explorer.selection.index")) == (
         "Explain",

@@ -78,6 +78,10 @@ def test_every_element_has_one_place(shape):
         assert planes.index(*planes.place(index)) == index
 
 
+def test_a_folded_vector_ends_where_its_elements_do():
+    assert [Planes((size,)).filled(100) for size in (10, 24, 64)] == [10, 12, 4]
+
+
 def test_per_channel_values_are_read_with_their_own_scale():
     stored, scales = RANDOM.integers(-127, 128, (2, 3, 3, 4), np.int8), np.array([0.5, 1, 2, 4])
     values, real = Values(stored, quantization=Quantization(scales, 0, axis=3)), stored * scales

@@ -203,6 +203,13 @@ class Planes:
         numbers = values.numbers(self.index(plane, rows[:, None].astype(np.int64), columns), real)
         return numbers.reshape(len(rows), len(columns))
 
+    def filled(self, side: int) -> int:
+        """How many places in the last row of a `cut` hold an element. A folded vector may end early."""
+        down, across = self.steps(side)
+        before = (self.rows - 1) // down * down * self.columns
+        left = min(math.prod(self.shape) - before, self.columns) if self.is_vector else self.columns
+        return -(-left // across)
+
     def liveliest(self, values: Values) -> int:
         """The plane whose stored values span the widest range."""
         if self.count == 1:

@@ -19,9 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--solutions", action="store_true", help="copy the solutions too")
     parser.add_argument("--port", type=int, help="the port for JupyterLab")
     parser.add_argument("--ip", help="the address for JupyterLab to listen on (default: this machine only)")
-    parser.epilog = (
-        "Any other option goes to JupyterLab, written as one word: --no-browser, --browser=firefox."
-    )
+    parser.epilog = "Any other option goes to JupyterLab, as one word: --no-browser, --browser=firefox."
     parser.set_defaults(jupyter_args=[])
 
 
@@ -58,7 +56,7 @@ def lab(folder: str | os.PathLike[str], solutions: bool = False, jupyter_args: S
 def keep_pictures(model: dict[str, Any], **_: Any) -> None:
     """Before a notebook is saved, drop its references to live widgets.
 
-    The widget is gone when the kernel is, and a reference to it would hide the picture behind an error.
+    A widget ends with its kernel, and a reference to it would then hide the picture behind an error.
     """
     if model.get("type") == "notebook":
         state_is_saved = "widgets" in model["content"].get("metadata", ())  # then other widgets still show

@@ -48,10 +48,16 @@ def values_view(
 
 def thumbnail(values: Values, planes: Planes, plane: int, x: float, y: float, side: float) -> Element:
     """One plane, small, in the middle of a square."""
-    cut = planes.cut(values, plane, min(int(side), 48))
+    most = min(int(side), 48)
+    pixels = shades(planes.cut(values, plane, most), values.real_range)
     width, height = _proportions(planes, side, side, side / 5)
-    pixels = shades(cut, values.real_range)
-    return svg.image(x + (side - width) / 2, y + (side - height) / 2, width, height, pixels, palette=PALETTE)
+    x, y = x + (side - width) / 2, y + (side - height) / 2
+    image = svg.image(x, y, width, height, pixels, palette=PALETTE)
+    (rows, columns), filled = pixels.shape, planes.filled(most)
+    if filled == columns:
+        return image
+    used, last = width * filled / columns, height / rows
+    return svg.group([image, svg.rect(x + used, y + height - last, width - used + 1, last + 1, "paper")])
 
 
 def colour_picture(values: Values, x: float, y: float, side: float) -> Element:
@@ -88,7 +94,7 @@ def _plane_view(
         labels, (width, height) = [], _proportions(planes, room, 280, 40)
     wide, high = width / columns, height / rows
     elements = [svg.image(0, 22, width, height, pixels, palette=PALETTE, key="map", cells=(rows, columns))]
-    filled = columns if not planes.is_vector or down * across > 1 else (values.stored.size - 1) % columns + 1
+    filled = planes.filled(SIDE)
     # A value that fills much of the map, such as the background's, is written faintly.
     counts = Counter(label for line in labels for label in line)
     faint = {label for label, count in counts.items() if count > max(rows * columns / 5, 12)}

@@ -46,7 +46,7 @@ def lab(folder: str | os.PathLike[str], solutions: bool = False, jupyter_args: S
     }
     given = {argument.partition("=")[0] for argument in jupyter_args}
     if hasattr(os, "geteuid") and os.geteuid() == 0 and not given & {"--ip", "--ServerApp.ip"}:
-        # Jupyter refuses root, the usual user in a container. Serving other machines still takes --allow-root.
+        # Jupyter refuses root, the usual user in a container. Another address still takes --allow-root.
         defaults |= {"ServerApp.allow_root": True, "ServerApp.ip": "127.0.0.1"}
     ours = [f"--{name}={value}" for name, value in defaults.items() if f"--{name}" not in given]
     LabApp.launch_instance([*ours, *jupyter_args])  # type: ignore[no-untyped-call]

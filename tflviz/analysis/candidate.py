@@ -12,10 +12,10 @@ from tflviz.core import Array, Displayed, printable
 from tflviz.inputs import Batch
 from tflviz.model import Model
 
-from .layer_error import Spread
 from .raw_input import channels_last
 from .recipes import Recipe
 from .scoring import Marker
+from .tallies import Spread
 from .values import Values
 
 SHOWN = 1 << 18  # the histogram counts the first samples, up to so many values

@@ -15,10 +15,11 @@ from tflviz.model import Model, ModelSource, load
 from tflviz.runtime.run import _chunks, chunk_size
 from tflviz.runtime.session import Values, choose_program
 
-from .layer_error import Layer, decibels, percent, times
+from .layer_error import Layer
 from .metering import Meter
 from .pairing import Pairing, Side, is_real, paired_ends, to_real, to_stored
 from .scoring import Marker
+from .tallies import decibels, percent, times
 
 
 def compare(

@@ -12,9 +12,10 @@ from tflviz.kernels.stages import ACTIVATION_BOUNDS
 from tflviz.model import Operator
 from tflviz.runtime.session import Values
 
-from .layer_error import Layer, Tally, Weights, energy
+from .layer_error import Layer
 from .pairing import Pairing, is_real, to_real, to_stored
 from .scoring import Marker
+from .tallies import Tally, Weights, energy
 
 FOLLOWED = 32  # so many samples' errors are followed into the next layer, to see whether it magnifies them
 
@@ -39,9 +40,9 @@ class _Probe:
         self.onward: list[Operator] = []  # the float operators from here to the next that has weights
         at = self.target
         for _ in range(5):
-            if not theirs.readers[at] or not theirs.can_run_alone(theirs.readers[at][:1]):
+            reader = next(iter(theirs.readers[at]), None)
+            if reader is None or len(reader.inputs) > 32 or not theirs.can_run_alone([reader]):
                 break
-            reader = theirs.readers[at][0]
             own = [i for i in theirs.reads(reader) if theirs.root(i) == at]
             self.onward += [*theirs.between({at}, own[0]), reader]
             if theirs.weights(reader):

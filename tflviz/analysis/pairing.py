@@ -11,6 +11,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from itertools import islice
 
 import numpy as np
 
@@ -64,6 +65,14 @@ class Side:
     def weights(self, op: Operator) -> dict[int, Operand]:
         found = self.constants(op).items() if op.name not in FUSABLE else ()
         return {n: x for n, x in found if is_real(x) and x.rank > 1 and x.size > 3}
+
+    def fingerprint(self, op: Operator) -> Array:
+        """The first values of an operator's first constants."""
+        found = np.zeros((4, 16))
+        for n, x in self.constants(op).items():
+            if n < len(found):
+                found[n, : x.size] = constant_values(x)[:16]
+        return found.reshape(-1)
 
     def sizes(self, op: Operator) -> tuple[int, ...]:
         return tuple(self.tensors[i].size for i in op.outputs)
@@ -132,7 +141,8 @@ def from_the_end(x: Operand) -> Quantization:
 
 
 def constant_values(x: Operand) -> Array:
-    return to_real(x, np.asarray(x.value)).reshape(-1)
+    stored = np.asarray(x.value)
+    return to_real(x, stored if stored.dtype.kind in "biuf" else np.zeros(x.shape)).reshape(-1)
 
 
 def correlation(a: Array, b: Array) -> float:
@@ -193,6 +203,7 @@ class Pairing:
         self.tensors = dict(zip(quantized.model.inputs, inputs, strict=True))
         self.twins: dict[int, Operator] = {}  #: Only those that do just the same, with nothing folded in.
         self._taken: set[int] = set()
+        self._prints: dict[int, Array] = {}
         self._by_inputs: dict[object, list[Operator]] = defaultdict(list)
         self._by_size: dict[object, list[Operator]] = defaultdict(list)
         for op in reference.operators:
@@ -217,16 +228,21 @@ class Pairing:
         roots = [self.tensors.get(i, -1) for i in self.quantized.reads(op)]
         key = op.name, self.quantized.sizes(op)
         if alike := self._by_inputs.get((*key, *sorted(roots))):
-            free = [other for other in alike if other.index not in self._taken] or alike
-            if len(free) == 1:
-                return free[0]
-            name = self.quantized.tensors[op.outputs[0]].name
-            free.sort(key=lambda other: self.reference.tensors[other.outputs[0]].name != name)
-            return min(free[: 2 * REACH], key=lambda other: self._unlikeness(op, other, roots))
-        if self.quantized.weights(op):
-            free = [other for other in self._by_size.get(key, ()) if other.index not in self._taken]
-            return next((x for x in free[:REACH] if self.likeness(op, x) > 0.95), None)
+            if len(alike) == 1:
+                return alike[0]
+            return min(self._nearest(op, alike), key=lambda other: self._unlikeness(op, other, roots))
+        if self.quantized.weights(op) and (alike := self._by_size.get(key)):
+            return next((x for x in self._nearest(op, alike) if self.likeness(op, x) > 0.95), None)
         return None
+
+    def _nearest(self, op: Operator, alike: list[Operator]) -> list[Operator]:
+        """Of like operators, the few whose constants begin most as this one's do. Free ones if any."""
+        if id(alike) not in self._prints:
+            self._prints[id(alike)] = np.stack([self.reference.fingerprint(other) for other in alike])
+        apart = np.square(self._prints[id(alike)] - self.quantized.fingerprint(op)).sum(axis=1)
+        ordered = np.argsort(apart, kind="stable")
+        free = (alike[n] for n in ordered if alike[n].index not in self._taken)
+        return list(islice(free, REACH)) or [alike[ordered[0]]]
 
     def _unlikeness(self, op: Operator, other: Operator, roots: list[int]) -> float:
         ours, theirs = self.quantized.constants(op), self.reference.constants(other)
@@ -234,7 +250,8 @@ class Pairing:
         apart = sum(_distance(constant_values(ours[n]), constant_values(theirs[n])) for n in shared)
         options = sum(value != other.options.get(name) for name, value in op.options.items())
         swapped = roots != [self.reference.root(i) for i in self.reference.reads(other)]
-        return apart + len(ours.keys() ^ theirs.keys()) + 0.1 * (options + swapped)
+        renamed = self.quantized.tensors[op.outputs[0]].name != self.reference.tensors[other.outputs[0]].name
+        return apart + 1e-6 * renamed + len(ours.keys() ^ theirs.keys()) + 0.1 * (options + swapped)
 
     def likeness(self, op: Operator, twin: Operator) -> float:
         """The correlation between two operators' weights."""

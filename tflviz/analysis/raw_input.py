@@ -55,8 +55,8 @@ class Target:
             self.grid and (self.grid.per_channel or tensor.dtype.bits > 16)
         ):
             raise InputError(
-                f"{label(tensor)} is {tensor.dtype}{' with several scales' * bool(self.grid)}, for which "
-                "there are no usual recipes. Prepare it as in training, and use tflviz.run."
+                f"there are no usual recipes for {label(tensor)} ({tensor.dtype}, {self.grid or 'no scale'}). "
+                "Prepare it as in training, and use tflviz.run."
             )
         #: The tensor that first holds the input as codes: itself, or the output of a QUANTIZE in the model.
         self.coded = (

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tflviz.analysis.comparison import Comparison
-from tflviz.analysis.layer_error import Layer, Spread, percent
+from tflviz.analysis.layer_error import Layer
+from tflviz.analysis.tallies import Spread, percent
 from tflviz.core import printable
 
 from . import svg

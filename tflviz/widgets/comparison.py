@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from tflviz.analysis.comparison import Comparison, compare
 from tflviz.core import Error, InputError, printable
-from tflviz.inputs import Input, Upload
+from tflviz.inputs import SCALINGS, Upload, read_inputs
 from tflviz.model import Model, load
+from tflviz.runtime import Trace
 from tflviz.views.comparison import comparison_view
 from tflviz.views.picture import Picture
 
-from .controls import button, dropdown, set_visible
+from .controls import button, dropdown, set_visible, upload
 from .panel import Panel
-from .run_bar import _upload
 from .selection import Selection
 
 #: Float models opened in the tab, which is built afresh whenever the input changes.
@@ -34,7 +32,7 @@ class ComparePanel(Panel):
         self._problem: Error | None = None
         self.layer = dropdown("Layer", [])
         self.worst = button("Go to the worst", self._choose_worst)
-        self.open_float = _upload("Open float model", self._uploaded)
+        self.open_float = upload("Open float model", lambda files: self.open_model(files[0]))
         set_visible(self.open_float, self.selection is not None)
         self._compare()
         super().__init__(self.open_float, self.layer, self.worst)
@@ -67,10 +65,11 @@ class ComparePanel(Panel):
         if self.comparison:
             self.click(f"layer:{self.comparison.worst.operator}")
 
-    def _uploaded(self, files: list[Upload]) -> None:
+    def open_model(self, file: Upload) -> None:
+        """Compare with the float model in this file."""
         assert self.selection is not None
         with self.changing():
-            _opened[self.selection.model] = load(files[0].content, name=files[0].name.rsplit(".", 1)[0])
+            _opened[self.selection.model] = load(file.content, name=file.name.rsplit(".", 1)[0])
             self._compare()
 
     def _compare(self) -> None:
@@ -97,16 +96,18 @@ def _of_selection(selection: Selection) -> Comparison:
             "it: tflviz.show(model, x, float_model=...)."
         )
     trace = replace(selection, subgraph=0).need_trace()
-    # Real values that the user gave reach the float model unrounded, so that a poor input range shows.
-    given: Sequence[Any] = selection.inputs if len(selection.inputs) == len(trace.inputs) else trace.inputs
-    inputs = [
-        np.reshape(x, (1, *read.array.shape)) if _is_plain(x, read) else read.array[None]
-        for x, read in zip(given, trace.inputs, strict=True)
-    ]
-    return compare(reference, selection.model, *inputs, runtime=trace.runtime)
+    if (options := _as_read(selection, trace)) is None:
+        return compare(reference, selection.model, *trace.inputs, runtime=trace.runtime)
+    return compare(reference, selection.model, *selection.inputs, runtime=trace.runtime, **options)
 
 
-def _is_plain(given: Any, read: Input) -> bool:
-    """Whether an array was taken as real values just as it is, with no scaling of pixels."""
-    is_real = isinstance(given, np.ndarray) and given.dtype.kind == "f" and read.values == "real"
-    return is_real and read.description.startswith("An array, taken as")
+def _as_read(selection: Selection, trace: Trace) -> dict[str, Any] | None:
+    """The options with which the user's own inputs give the run's, so the float model gets them unrounded."""
+    model, wanted = selection.model, [(x.description, x.array.tobytes()) for x in trace.inputs]
+    tensors = [model.tensors[i] for i in model.inputs]
+    for options in [{}, {"values": "real"}, *({"scaling": name} for name in SCALINGS)]:
+        with suppress(Error):
+            read = read_inputs(selection.inputs, tensors, model=model, **options)
+            if [(x.description, x.array.tobytes()) for x in read] == wanted:
+                return options
+    return None

@@ -1,0 +1,38 @@
+"""The Compare and Diagnose tabs in real JupyterLab."""
+
+from PIL import Image
+
+import tflviz
+
+START = "import tflviz; x = tflviz.samples.data('digits')[0][0]\n"
+
+
+def test_a_float_model_is_opened_and_its_layers_are_chosen(notebook):
+    notebook.run(START + "explorer = tflviz.show(tflviz.sample('digits_outlier'), x); explorer")
+    notebook.tab("Compare")
+    assert "before quantization" in notebook.text()
+    notebook.upload("Open float model", tflviz.samples.path("digits_float"))
+    assert "An outlier in calibration" in notebook.caption()
+    notebook.click("layer:6")
+    assert "Operator 6 (SOFTMAX)" in notebook.text()
+    assert notebook.evaluate("explorer.selection.operator") == "6"
+    notebook.set("Layer", "1 MAX_POOL_2D")
+    assert "It adds no error." in notebook.text()
+    notebook.click("operator:4")
+    assert "Operator 4 (RESHAPE)" in notebook.text()
+    notebook.press("Go to the worst")
+    assert notebook.caption().startswith(f"Operator {notebook.evaluate('explorer.selection.operator')} ")
+
+
+def test_an_uploaded_picture_is_diagnosed(notebook, tmp_path):
+    Image.fromarray(255 - tflviz.samples.pixels()[0, :, :, 0]).save(tmp_path / "ink.png")
+    notebook.run(START + "tflviz.show(tflviz.sample('digits_int8'), tab='Diagnose')")
+    notebook.upload("Open input", tmp_path / "ink.png")
+    assert notebook.caption().startswith('Use "minus 128 = 0..1"')
+    notebook.set("Recipe", "0..255")
+    assert "divide by 255" in notebook.text()
+    notebook.click("candidate:0")
+    notebook.set("Code", "C")
+    assert "input[i] = (int8_t)(raw[i] - 128);" in notebook.text()
+    notebook.set("Right class", str(tflviz.samples.data("digits")[1][0]))
+    assert "inverted" in notebook.caption()

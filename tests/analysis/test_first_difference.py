@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import tflviz
+from tests.kernels.harness import random_inputs
 from tests.oracles import call, litert_interpreter, micro_interpreter, real_run
+from tests.support import ZOO
 from tflviz import samples
 from tflviz.cli import main
 from tflviz.core import Quantization
@@ -241,6 +243,18 @@ def test_floats_differ_only_beyond_rounding_error():
         d = trace.first_difference(dump)
         assert (d.tensor, d.index, d.count) == (tensor, (0, 1, 1, 1), 1)
         assert "conv2" in str(d)
+
+
+@pytest.mark.parametrize(
+    "name", ["attention_float32", "normalization_float32", "resnet_float16", "unet_float16"]
+)
+def test_sums_that_cancel_and_weights_that_xnnpack_keeps_are_no_difference(name):
+    model = tflviz.load(ZOO / f"{name}.tflite")
+    inputs = random_inputs(np.random.default_rng(0), model)
+    assert (
+        tflviz.run(model, *inputs).first_difference(real_run("litert", model, *inputs, kernels="AUTO"))
+        is None
+    )
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,13 @@ def test_comparing_with_a_rule_a_paste_and_a_file(explorer):
     assert explorer.bar.value == "Explain" and explorer.current.explanation.index == (0, 1, 2, 3)
 
 
+def test_a_pasted_dump_outlasts_a_change_of_runtime(explorer):
+    explorer["Difference"].control("Dump").value = "0 " * 10
+    explorer.run_bar.runtime.value = "litert"
+    assert "on LiteRT and 0 in the dump" in explorer["Difference"].picture.caption
+    assert not tflviz.show(explorer.trace)["Difference"].control("Dump").value
+
+
 def test_every_kind_of_operator_is_drawn_within_the_page():
     seen = set()
     for path in sorted(ZOO.glob("*.tflite")):

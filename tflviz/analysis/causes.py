@@ -77,8 +77,9 @@ def _arithmetic(sides: Sides, tensor: int, attempts: list[Attempt]) -> Cause | N
 
 def _find_mistake(sides: Sides, tensor: int, at_once: int) -> Mistake | None:
     op, size = sides.graph.producer(tensor), sides.trace[tensor].size
-    unseen = set(sides.unseen_inputs(tensor)) - set(sides.graph.inputs)
-    if op is None or sides.graph.operators[op].outputs[0] != tensor or (unseen and size < 8):
+    if op is None or sides.graph.operators[op].outputs[0] != tensor:
+        return None
+    if size < 8 and not set(sides.graph.operators[op].inputs) & set(sides.graph.inputs):
         return None  # among so many mistakes, one would fit a few values by chance
     return find_mistake(sides.trace, op, sides.dump[tensor], at_once if size >= 16 else 1)
 
@@ -86,6 +87,9 @@ def _find_mistake(sides: Sides, tensor: int, at_once: int) -> Mistake | None:
 def _mistake(sides: Sides, tensor: int) -> Cause | None:
     if not (mistake := _find_mistake(sides, tensor, 3)):
         return None
+    if all(name.startswith(("rounded once", "rounded twice", "halves")) for name in mistake.names):
+        words = f"It is only rounding. One change to this layer gives exactly these values: {mistake.name}."
+        return Cause("rounding", f"{words} {mistake.advice}", mistake=mistake)
     words = (
         f"It looks like a mistake in computing this layer: {mistake.name}. That gives exactly these values."
     )

@@ -34,16 +34,20 @@ class Dumped(NamedTuple):
 Dump = dict[int, Dumped]
 
 
+def typical(values: Array) -> float:
+    """The mean size of the finite values."""
+    sizes = np.abs(values[np.isfinite(values)])
+    return float(sizes.mean(dtype=np.float64)) if sizes.size else 0.0
+
+
 def differs(ours: Array, theirs: Array, depth: int = 0, slack: float = 0.0) -> Array:
     """Which elements differ. Floats must do so by more than the rounding error of `depth` operators."""
     if ours.dtype.kind not in "fc":
         return np.asarray(ours != theirs)
     # Two runtimes add in different orders. A sum's error follows the size of its terms, not its own.
-    sizes = np.abs(ours[np.isfinite(ours)])
-    typical = sizes.mean(dtype=np.float64) if sizes.size else 0.0
     share = max(2e-5 * (1 + min(depth, 40) / 2), 2 * float(np.finfo(ours.dtype).eps))
     with np.errstate(all="ignore"):
-        return ~np.isclose(theirs, ours, share, share * typical + slack, equal_nan=True)
+        return ~np.isclose(theirs, ours, share, share * typical(ours) + slack, equal_nan=True)
 
 
 def read_dump(other: Any, trace: Trace) -> Dump:

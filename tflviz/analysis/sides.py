@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from tflviz.core import Array, Error, Shape
 from tflviz.kernels import CHOICES, RUNTIME_NAMES, Choices, Program, prepare
 from tflviz.runtime import Session, Trace
 
-from .dumps import Dump, differs
+from .dumps import Dump, differs, typical
 from .explanation import unravel
 
 #: Rounding rules that other runtimes and builds use, most common first.
@@ -22,6 +23,7 @@ RULE_USERS = {
     "float64": "a multiply in float64",
     "double": "reference kernels that round twice in every layer",
 }
+CANCELLING = ("MEAN", "SUM", "ADD", "SUB", "AVERAGE_POOL_2D")
 
 
 class Parting(NamedTuple):
@@ -45,7 +47,36 @@ class Attempt(NamedTuple):
 class Sides:
     def __init__(self, trace: Trace, dump: Dump) -> None:
         self.trace, self.dump, self.graph = trace, dump, trace.model.subgraphs[0]
-        self.order = sorted(dump, key=self.moment)  #: The dump's tensors as they are computed.
+        skipped: set[int] = set()
+        for tensor in sorted(dump, key=self.moment, reverse=True):
+            if self._was_skipped(tensor, skipped):
+                skipped.add(tensor)
+        self.order = sorted(sorted(set(dump) - skipped), key=self.moment)  #: As they are computed.
+
+    def _was_skipped(self, tensor: int, skipped: set[int]) -> bool:
+        """XNNPACK widens float16 weights in memory of its own, and leaves any bytes in their tensor."""
+        if self.trace.graph.tensors[tensor].folded is None or tensor in self.graph.outputs:
+            return False
+        results = [i for op in self.graph.consumers(tensor) for i in self.graph.operators[op].outputs]
+        agree = all(i in skipped or (i in self.dump and not self.mask(i).any()) for i in results)
+        return bool(results) and agree and 2 * self.mask(tensor).sum() > self.trace[tensor].size
+
+    @cached_property
+    def _noise(self) -> dict[int, float]:
+        """The rounding error that a float sum keeps from its terms, even where they cancel to about 0."""
+        trace, is_noise = self.trace, set()
+        noise: dict[int, float] = {}
+        for op in self.graph.operators:
+            floats = [
+                i for i in op.inputs if i >= 0 and trace.graph.tensors[i].dtype == "float32" and i in trace
+            ]
+            levels = [noise[i] for i in floats if i in is_noise]
+            levels += [2e-6 * typical(trace[i]) for i in floats if op.name in CANCELLING]
+            for tensor in op.outputs if levels else ():
+                noise[tensor] = max(levels)
+                if trace[tensor].dtype.kind == "f" and typical(trace[tensor]) < noise[tensor]:
+                    is_noise.add(tensor)  # and so is what is made of it
+        return noise
 
     def moment(self, tensor: int) -> float:
         """When a tensor gets its values: constants, then inputs, then operator by operator."""
@@ -60,7 +91,8 @@ class Sides:
         if ours.size != theirs.values.size:
             return np.ones(theirs.values.shape, bool)
         depth = max(int(self.moment(tensor)), 0)
-        return differs(ours.reshape(theirs.values.shape), theirs.values, depth, theirs.slack)
+        noise = self._noise.get(tensor, 0) if ours.dtype.kind == "f" else 0
+        return differs(ours.reshape(theirs.values.shape), theirs.values, depth, theirs.slack + noise)
 
     def largest(self, tensor: int, values: Array | None = None) -> float | None:
         """The largest difference between our values and the dump's, or these. None for strings."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import ipywidgets
 
@@ -31,13 +32,16 @@ HINT = (
     "Paste the numbers that a board or a program printed. For several tensors, begin each with its index or "
     'name, as in "7: -128, 4, 17".'
 )
+#: Each explorer's settings. It builds this tab anew for every run, which must not lose a pasted dump.
+_kept: WeakKeyDictionary[object, dict[str, Any]] = WeakKeyDictionary()
 
 
 class DifferencePanel(Panel):
     def __init__(self, selection: Selection) -> None:
         self.selection, trace = selection, selection.need_trace()
         self.difference: Difference | None = None
-        self._file: Upload | None = None
+        self._kept = _kept.setdefault(getattr(selection.select, "__self__", selection), {})
+        self._file: Upload | None = self._kept.get("file")
         others = [(label, name) for name, label in RUNTIME_NAMES.items() if name != trace.runtime]
         others += [(label, rule) for rule, label in RULES.items()]
         self.other = dropdown("Against", [*others, ("a dump", "dump")])
@@ -49,7 +53,9 @@ class DifferencePanel(Panel):
             layout={"width": "100%", "max_width": "720px"},
         )
         self.text.style.description_width = "initial"
-        set_visible(self.target, False)
+        self.text.value, self.target.value = self._kept.get("text", ""), self._kept.get("target", False)
+        if self._kept.get("other") in (*RULES, "dump"):
+            self.other.value = self._kept["other"]
         open_dump = upload("Open dump", self._opened)
         super().__init__(self.other, open_dump, self.target, [self.text])
 
@@ -68,6 +74,7 @@ class DifferencePanel(Panel):
 
     def draw(self) -> Picture:
         trace, choice, self.difference = self.selection.need_trace(), self.other.value, None
+        self._kept.update(other=choice, text=self.text.value, file=self._file, target=self.target.value)
         set_visible(self.target, choice == "dump")
         other, code = self._dump(trace) if choice == "dump" else _rerun(trace, choice)
         name = "the dump" if choice == "dump" else RULES.get(choice) or RUNTIME_NAMES[choice]

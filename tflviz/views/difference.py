@@ -93,11 +93,11 @@ def along_view(sides: Sides, counts: dict[int, int], first: int | None) -> Pictu
 
 
 def _elements(d: Difference) -> Picture:
-    indices = d.elements(6)
+    indices, ours = d.elements(6), f"on {d.trace.label}"
     rows = [(list(index), *map(spell, d.values_at(index))) for index in indices]
     rows += [(f"and {d.count - len(rows):,} more", "", "")] * (d.count > len(rows))
     return table(
-        ["element", svg.fit(f"on {d.trace.label}", 130), svg.fit(d.other, 170)],
+        ["element", ours if len(ours) < 20 else "here", d.other if len(d.other) < 26 else "in the other run"],
         rows,
         columns=["", "end", "end"],
         keys=[f"element:{n}" for n in range(len(indices))],

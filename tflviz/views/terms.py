@@ -60,7 +60,8 @@ def terms_view(e: Explanation, parts: Parts, part: int) -> Picture | None:
 
 def _title(e: Explanation, which: int) -> str:
     sign = {1: "= ", 2: "× "}.get(len(e.terms) - which, "") if e.products is not None else ""
-    return sign + e.terms[which].role
+    role = e.terms[which].role
+    return f"{sign}({role})" if sign and " " in role else sign + role
 
 
 def _rows(e: Explanation, parts: Parts, shown: Array) -> Picture:
@@ -70,7 +71,7 @@ def _rows(e: Explanation, parts: Parts, shown: Array) -> Picture:
         elements.append(svg.text(_LABELS + cell * (column + 0.5), 7, term, "small muted middle"))
     for n, terms in enumerate(e.terms[:12]):
         elements.append(
-            svg.text(_LABELS - 6, top + 12, svg.fit(_title(e, n), _LABELS, "small bold"), "small bold end")
+            svg.text(_LABELS - 6, top + 12, svg.fit(_title(e, n), _LABELS - 6, "small"), "small end")
         )
         elements.append(_grid(e, n, shown[:, shown[0] < terms.values.size], cell).at(_LABELS, top))
         top += 24

@@ -110,7 +110,7 @@ def broadcast_args(op: Node) -> Prepared:
         [(max(first.size, second.size),)],
         lambda a, b: np.array(broadcast_shapes(a.tolist(), b.tolist()), a.dtype),
         reads=(0, 1),
-        macs=2000 * (first.size + second.size),  # a Python loop, at the price of as many products
+        loop_work=2000 * (first.size + second.size),  # a Python loop, at the price of as many products
     )
 
 

@@ -61,4 +61,4 @@ def local_response(op: Node) -> Prepared:
             total[..., first:end] += squares[..., first + offset : end + offset]
         return np.asarray(images * rounded_once(lambda base: base**-beta)(bias + alpha * total))
 
-    return Prepared([x.shape], normalize, batched=True, macs=max(radius, 0) * (100 * x.size + 100_000))
+    return Prepared([x.shape], normalize, batched=True, loop_work=max(radius, 0) * (100 * x.size + 100_000))

@@ -179,7 +179,7 @@ def product(op: Node) -> Prepared:
             result = wrap(multiply_by_quantized(result * factor, step.multiplier, step.shift, "wide"), 32)
         return np.asarray((result + y.zero_point).clip(*y.dtype.range), y.dtype.numpy)
 
-    return reduction.prepared(multiply, reduction)._replace(macs=100_000 * reduction.count)
+    return reduction.prepared(multiply, reduction)._replace(loop_work=100_000 * reduction.count)
 
 
 @kernel(

@@ -346,6 +346,27 @@ def test_weights_that_are_elsewhere_are_a_finding():
     assert compressed.ok and "USE_TFLM_COMPRESSION" in only(compressed, "unchecked").message
 
 
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda b: b._root.update(version=2),
+        lambda b: b._table["tensors"][1].update(is_variable=True),
+        lambda b: b._table["tensors"][1]["quantization"].update(zero_point=[]),
+    ],
+)
+def test_files_that_litert_will_not_load(spoil):
+    b = Builder()
+    y = b.op("ADD", [b.input([2], "int8", Q(0.1)), b.constant([1, 2], Q(0.1), "int8")], [2])
+    spoil(b)
+    assert not check(b.build(y), "litert").ok and not really_runs("litert", b.build(y))
+
+
+def test_the_price_of_a_python_loop_is_no_mac():
+    b = Builder()
+    x = b.op("LOCAL_RESPONSE_NORMALIZATION", [b.input([1, 1, 1, 4])], [1, 1, 1, 4], radius=2)
+    assert check(b.build(x), "litert").macs == 0
+
+
 def test_shared_weights_are_not_read_without_end():
     b = Builder()
     x, weights = b.input([1, 4096], "int8", Q(0.1)), b.constant(np.ones((4096, 4096), np.int8), Q(0.001))

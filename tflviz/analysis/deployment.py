@@ -175,6 +175,8 @@ def _layers(model: Model, target: str, graphs: Sequence[Graph]) -> Iterator[Laye
 
 def _macs(model: Model, target: str, step: Step) -> int | None:
     """A layer that the target refuses, such as a hybrid one, is counted as the other runtime computes it."""
+    if step.registration.pattern in ("layout", "elementwise"):
+        return 0
     if step.prepared is None:
         other = next(runtime for runtime in CHOICES if runtime != target)
         step = prepare(model, other).graph(step.subgraph).steps[step.operator.index]

@@ -52,6 +52,8 @@ def file_findings(model: Model, target: str) -> Iterator[Finding]:
             yield Finding(severity, kind, "The file does not hold all its weights", detail)
     for note in model.notes:
         severity = "warning" if "a scale is" in note or "schema version" in note else "note"
+        if target == "litert" and ("schema version" in note or "no zero point" in note):
+            severity, note = "error", f"{note} LiteRT refuses that: export the model again."
         yield Finding(severity, "oddity", "The file has an oddity", sentence(note))
 
 
@@ -220,7 +222,7 @@ def _between_runtimes(target: str, steps: Sequence[Step]) -> Iterator[Finding]:
             and step.node.input().dtype in ("int8", "int16")
         ):
             detail = (
-                "Micro rounds this rescale twice and LiteRT once, so a few results differ by 1, and later "
+                "Micro and LiteRT round this rescale differently, so a few results differ by 1, and later "
                 f"layers can widen that. Make test vectors with tflviz.run(model, x, runtime='{target}')."
             )
             yield at(step, "note", "rounding", "A PC and a board can disagree slightly", detail)

@@ -22,10 +22,11 @@ _ROW, _LEFT = 20, 186  # a layer's height, and the room for its name
 
 def verdict_view(verdict: Verdict) -> Picture:
     """The findings, with the resolver if the target is Micro."""
+    resolver = [heading("Register these operators"), code_block(verdict.resolver.rstrip())]
     return stack(
         findings_view(verdict.findings),
         paragraph(verdict.cost, "muted"),
-        *([heading("Register these operators"), code_block(verdict.resolver)] * (verdict.target == "micro")),
+        *(resolver if verdict.target == "micro" else []),
         gap=8,
         caption=verdict.summary,
     )

@@ -21,7 +21,6 @@ from tflviz.runtime import Trace, choose_program, run
 from . import svg, theme
 from .arena import plan_view
 from .details import summary_view, trace_view
-from .display import picture_of
 from .findings import layers_view, verdict_view
 from .graph import counted, graph_view
 from .picture import Picture, beside, page, paragraph, stack
@@ -144,10 +143,11 @@ def _comparison(
 ) -> Picture:
     from tflviz.analysis.comparison import compare  # only here, because most reports have no use for it
 
+    from .comparison import comparison_view
+
     if not inputs:
         raise InputError("comparing with the float model takes an input. Give one, with --input.")
-    comparison = compare(reference, model, *inputs, runtime=runtime, **options)
-    return picture_of(comparison) or paragraph(str(comparison), "mono small")
+    return comparison_view(compare(reference, model, *inputs, runtime=runtime, **options))
 
 
 def _quantization(model: Model, trace: Trace | None) -> Picture:

@@ -23,3 +23,16 @@ def test_saving_drops_the_widget_references_that_would_show_an_error(state_is_sa
     keep_pictures({"type": "notebook", "content": {"cells": cells, "metadata": metadata}}, path="a.ipynb")
     assert pictured == {"text/html": "<img>"}
     assert (WIDGET_VIEW in plain) == state_is_saved
+
+
+@pytest.mark.parametrize(
+    ("user", "options", "allowed"),
+    [(0, [], True), (1000, [], False), (0, ["--ip", "192.0.2.1"], False), (0, ["--ServerApp.ip=*"], False)],
+)
+def test_root_gets_a_lab_on_this_machine_only(user, options, allowed, tmp_path, monkeypatch):
+    started = []
+    monkeypatch.setattr(LabApp, "launch_instance", started.extend)
+    monkeypatch.setattr("os.geteuid", lambda: user, raising=False)
+    assert main(["lab", str(tmp_path), *options]) == 0
+    assert ("--ServerApp.allow_root=True" in started) == ("--ServerApp.ip=127.0.0.1" in started) == allowed
+    assert not any("token" in option for option in started)

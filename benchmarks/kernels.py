@@ -1,14 +1,10 @@
-"""Time `run`, `predict` and a cold start beside the real runtimes, on one thread.
-
-python benchmarks/kernels.py FOLDER    # a folder with the public models named below
-"""
+"""Time `run`, `predict` and a cold start beside the real runtimes, on one thread."""
 
 import subprocess
 import sys
-from pathlib import Path
 from statistics import geometric_mean
 
-from timing import ROOT, best, print_header, print_row
+from timing import best, installed_environment, print_header, print_row
 
 # isort: split
 import numpy as np
@@ -80,50 +76,33 @@ def time_predict(model):
     print_row(model.name, ours, f"{reference / ours:.1f}x", f"{reference / as_litert:.1f}x")
 
 
-def time_cold_start(path):
+def time_runs(folder):
+    peers = ["LiteRT reference", "Micro", "LiteRT optimized", "XNNPACK"]
+    for title, names in [("int8", INT8), ("float32", FLOAT), ("other int8 models", OTHER)]:
+        print_header(f"`run`, {title}: speed relative to each runtime", "model", "tflviz, ms", *peers)
+        ratios = np.transpose([time_run(tflviz.load(folder / f"{name}.tflite")) for name in names])
+        if names is not OTHER:
+            print_row("geometric mean", "", *(f"{geometric_mean(column):.2f}x" for column in ratios))
+
+
+def time_predictions(folder):
+    title = "`predict`, 1,000 samples: speed relative to a loop over LiteRT's reference kernels"
+    print_header(title, "model", "tflviz, ms", "default", '`runtime="litert"`')
+    for name in PREDICT:
+        time_predict(tflviz.load(folder / f"{name}.tflite"))
+
+
+def time_cold_start(folder):
+    path = folder / "mlperf_vww_int8.tflite"
     script = f"import numpy, tflviz; tflviz.run({str(path)!r}, numpy.zeros((1, 96, 96, 3), 'int8'))"
     starts = [
-        lambda code=code: subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
+        lambda code=code: subprocess.run(
+            [sys.executable, "-c", code], check=True, env=installed_environment()
+        )
         for code in (script, "import numpy")
     ]
     ours, numpy = best(starts, seconds=3)
+    print_header(
+        "A new process: import, load and first run", "model", "tflviz, ms", "`import numpy`, ms", "ratio"
+    )
     print_row(path.stem, ours, numpy, f"{ours / numpy:.2f}x")
-
-
-def main(folder, parts=("run", "predict", "cold")):
-    def models(names):
-        return (tflviz.load(folder / f"{name}.tflite") for name in names)
-
-    for title, names in [("int8", INT8), ("float32", FLOAT), ("other int8", OTHER)] if "run" in parts else []:
-        print_header(
-            f"`run`, {title}: speed relative to each runtime",
-            "model",
-            "tflviz, ms",
-            "LiteRT reference",
-            "Micro",
-            "LiteRT optimized",
-            "XNNPACK",
-        )
-        ratios = np.transpose([time_run(model) for model in models(names)])
-        print_row("geometric mean", "", *(f"{geometric_mean(column):.2f}x" for column in ratios))
-    if "predict" in parts:
-        print_header(
-            "`predict` on 1,000 samples: speed relative to a loop over LiteRT's reference kernels",
-            "model",
-            "tflviz, ms",
-            "default",
-            'runtime="litert"',
-        )
-        for model in models(PREDICT):
-            time_predict(model)
-    if "cold" in parts:
-        print_header(
-            "A new process: import, load and first run", "model", "tflviz, ms", "`import numpy`, ms", "ratio"
-        )
-        time_cold_start(folder / "mlperf_vww_int8.tflite")
-
-
-if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]).resolve(), sys.argv[2:] or ("run", "predict", "cold"))

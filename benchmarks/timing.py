@@ -2,7 +2,9 @@
 
 import os
 import sys
+import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
@@ -26,18 +28,37 @@ def best(functions, seconds=0.5):
 
 def print_row(*cells):
     """One row of a Markdown table."""
-    shown = [
-        f"{cell:.3g}"
-        if isinstance(cell, float) and cell < 1000
-        else f"{cell:,.0f}"
-        if isinstance(cell, float)
-        else str(cell)
-        for cell in cells
-    ]
-    print("|", " | ".join(shown), "|", flush=True)
+    print("|", " | ".join(map(shown, cells)), "|", flush=True)
 
 
 def print_header(title, *columns):
     print(f"\n### {title}\n")
     print_row(*columns)
     print_row("---", *["--:"] * (len(columns) - 1))
+
+
+def installed_environment():
+    """For a child process: cached bytecode, as an installed package has, even where writing it is off."""
+    cache = str(Path(tempfile.gettempdir(), "tflviz-benchmark-bytecode"))
+    return os.environ | {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
+
+
+def measure(function, setup=lambda: None, repeats=3):
+    """The shortest time of `function(setup())`, and in one more call the most memory that it allocates."""
+    times = []
+    for _ in range(repeats):
+        argument, start = setup(), time.perf_counter()
+        function(argument)
+        times.append(1000 * (time.perf_counter() - start))
+    argument = setup()
+    tracemalloc.start()
+    function(argument)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"{shown(min(times))} ({shown(peak / 1e6)})"
+
+
+def shown(value):
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 1 else f"{value:.2f}"

@@ -1,8 +1,9 @@
 """Put damaged models through everything. Each must work or raise a tflviz.Error, in 2 GiB and 5 seconds.
 
-    python -m tests.hostile.fuzz FIRST_SEED COUNT
+python -m tests.hostile.fuzz FIRST_SEED COUNT
 """
 
+import random
 import resource
 import signal
 import sys
@@ -14,11 +15,14 @@ from contextlib import suppress
 from xml.etree import ElementTree
 
 import numpy as np
+from ipywidgets import Widget
 
 import tflviz
 from tests.hostile.mutate import mutate
 from tests.hostile.seeds import seed_models
 from tflviz.views.display import picture_of
+from tflviz.views.report import report_html
+from tflviz.widgets.panel import Tabs
 
 
 class TooSlow(BaseException):
@@ -26,15 +30,26 @@ class TooSlow(BaseException):
 
 
 def look_at(result):
-    assert all(line.isprintable() for line in str(result).split("\n")), "control characters reach the terminal"
+    assert all(line.isprintable() for line in str(result).split("\n")), (
+        "control characters reach the terminal"
+    )
     if picture := picture_of(result):
-        assert not ElementTree.fromstring(picture.to_svg()).findall(".//{*}script"), "a name became markup"
+        assert_no_script(picture)
+
+
+def assert_no_script(picture):
+    assert not ElementTree.fromstring(picture.to_svg()).findall(".//{*}script"), "a name became markup"
 
 
 def inputs_for(model, seed):
     """Views that take no memory, so that tflviz has to be the one to refuse an enormous input."""
-    values = [np.array(b"a" if t.dtype.numpy.kind == "O" else seed % 3).astype(t.dtype.numpy) for t in map(model.tensors.__getitem__, model.inputs)]
-    return [np.broadcast_to(value, model.tensors[i].shape) for value, i in zip(values, model.inputs, strict=True)]
+    values = [
+        np.array(b"a" if t.dtype.numpy.kind == "O" else seed % 3).astype(t.dtype.numpy)
+        for t in map(model.tensors.__getitem__, model.inputs)
+    ]
+    return [
+        np.broadcast_to(value, model.tensors[i].shape) for value, i in zip(values, model.inputs, strict=True)
+    ]
 
 
 def uses(model, seed):
@@ -51,11 +66,16 @@ def uses(model, seed):
     yield [
         ("write", lambda: (tflviz.load(model.to_bytes()), model.byte_map(), list(model.decoders()))),
         ("shrink", lambda: tflviz.plan(model, ["optimal", "overlap"][seed % 2], time_limit=0.05).apply()),
-        ("predict", lambda: tflviz.predict(model, *(np.broadcast_to(x, (2, *x.shape)) for x in inputs), progress=False)),
+        (
+            "predict",
+            lambda: tflviz.predict(
+                model, *(np.broadcast_to(x, (2, *x.shape)) for x in inputs), progress=False
+            ),
+        ),
         ("invoke", lambda: invoke(model, runtime, inputs)),
         ("explain", lambda: explain(tflviz.run(model, *inputs), seed)),
         ("explore", lambda: explore(model, inputs, seed)),
-        ("report", lambda: report(model)),
+        ("report", lambda: report_html(model)),
     ][seed % 7]
 
 
@@ -73,11 +93,18 @@ def explain(trace, seed):
 
 
 def explore(model, inputs, seed):
-    raise NotImplementedError
-
-
-def report(model):
-    raise NotImplementedError
+    """Open one tab of the explorer, and one of its topics, on one operator."""
+    try:
+        source = tflviz.run(model, *inputs)
+    except tflviz.Error:
+        source = model
+    rng = random.Random(seed)
+    explorer = tflviz.show(source, operator=rng.randrange(len(model.operators)) if model.operators else None)
+    panel = explorer[rng.choice(list(explorer.topics))]
+    if isinstance(panel, Tabs):
+        panel = panel[rng.choice(list(panel.topics))]
+    assert_no_script(explorer.picture)
+    Widget.close_all()
 
 
 def fuzz(seeds):
@@ -98,8 +125,13 @@ def fuzz(seeds):
                         outcomes[use] += 1
                     slowest = max(slowest, time.process_time() - began)
         except (Exception, TooSlow) as failure:
-            where = [frame for frame in traceback.extract_tb(failure.__traceback__) if "tflviz" in frame.filename][-1:]
-            print(f"seed {seed}, {use}: {failure!r:.160} at", *(f"{frame.filename}:{frame.lineno}" for frame in where))
+            where = [
+                frame for frame in traceback.extract_tb(failure.__traceback__) if "tflviz" in frame.filename
+            ][-1:]
+            print(
+                f"seed {seed}, {use}: {failure!r:.160} at",
+                *(f"{frame.filename}:{frame.lineno}" for frame in where),
+            )
             outcomes["failed"] += 1
         signal.setitimer(signal.ITIMER_PROF, 0)
     print(f"{len(seeds):,} cases; the slowest use took {slowest:.1f} s; {dict(outcomes)}")

@@ -10,9 +10,37 @@ import tflviz
 from tflviz.model.schema import BUILTIN_OPERATORS, ENUMS, Table, fields
 from tflviz.model.writer import write
 
-INTEGERS = [0, 1, -1, 2, 3, 7, 127, 128, 255, 256, 1000, 4096, 46341, 65536, 10**6, 2**30, 2**31 - 1, -(2**31), -2]
+INTEGERS = [
+    0,
+    1,
+    -1,
+    2,
+    3,
+    7,
+    127,
+    128,
+    255,
+    256,
+    1000,
+    4096,
+    46341,
+    65536,
+    10**6,
+    2**30,
+    2**31 - 1,
+    -(2**31),
+    -2,
+]
 FLOATS = [0.0, -0.0, -1.0, 1.0, 0.5, 1e-45, 1e-30, 1e-9, 1e9, 3e38, math.inf, -math.inf, math.nan]
-NAMES = [b"", b"<script>alert(1)</script>", b'"\'&*/$\\x$', b"\x1b[2J\x00\n", b"\xff\xfe", "名前".encode(), b"x" * 3000]
+NAMES = [
+    b"",
+    b"<script>alert(1)</script>",
+    b"\"'&*/$\\x$",
+    b"\x1b[2J\x00\n",
+    b"\xff\xfe",
+    "名前".encode(),
+    b"x" * 3000,
+]
 
 
 def mutate(data: bytes, seed: int) -> bytes:
@@ -21,10 +49,19 @@ def mutate(data: bytes, seed: int) -> bytes:
         return damage_bytes(data, rng)
     root = tflviz.load(data)._reader.root
     for _ in range(rng.choice([1, 1, 1, 2, 3])):
-        rng.choice([any_field, any_field, shape, enlarge, rewire, retype, rescale, constant, option, operator])(root, rng)
+        rng.choice(
+            [any_field, any_field, shape, enlarge, rewire, retype, rescale, constant, option, operator]
+        )(root, rng)
     try:
         return write(root)
-    except (struct.error, OverflowError, ValueError, TypeError, IndexError, tflviz.Error):  # no file can say that
+    except (
+        struct.error,
+        OverflowError,
+        ValueError,
+        TypeError,
+        IndexError,
+        tflviz.Error,
+    ):  # no file can say that
         return damage_bytes(data, rng)
 
 
@@ -63,7 +100,10 @@ def number(field, rng):
 
 def changed(items, new, rng):
     items, at = list(items), rng.randrange(len(items) + 1)
-    return rng.choice([[*items[:at], new, *items[at + 1 :]]] * 3 + [[*items, new], items[:at] + items[at + 1 :], [], items[::-1]])
+    return rng.choice(
+        [[*items[:at], new, *items[at + 1 :]]] * 3
+        + [[*items, new], items[:at] + items[at + 1 :], [], items[::-1]]
+    )
 
 
 def any_field(root, rng, kind=""):
@@ -95,10 +135,12 @@ def shape(root, rng):
 
 
 def enlarge(root, rng):
-    """A small file that describes an enormous one: the same axis of every activation, so that they still fit."""
+    """A small file that describes an enormous one: one axis of every activation, so they still fit."""
     axis, size = rng.randrange(3), rng.choice(INTEGERS)
     for tensor in (t for t in tables(root) if t.kind == "Tensor" and len(t["shape"]) > axis):
-        if not 0 <= tensor["buffer"] < len(root["buffers"]) or not len(root["buffers"][tensor["buffer"]]["data"]):
+        if not 0 <= tensor["buffer"] < len(root["buffers"]) or not len(
+            root["buffers"][tensor["buffer"]]["data"]
+        ):
             tensor["shape"] = [*tensor["shape"][:axis], size, *tensor["shape"][axis + 1 :]]
             tensor.pop("shape_signature", None)
 

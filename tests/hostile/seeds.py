@@ -11,7 +11,9 @@ def counting_loop(limit=3, body_calls_itself=False):
     """while i < limit: i += 1."""
     b = Builder()
     condition, body = b.subgraph("condition"), b.subgraph("body")
-    condition.output(condition.op("LESS", [condition.input([1]), condition.constant([float(limit)])], [1], "bool"))
+    condition.output(
+        condition.op("LESS", [condition.input([1]), condition.constant([float(limit)])], [1], "bool")
+    )
     loop = {"cond_subgraph_index": condition.index, "body_subgraph_index": body.index}
     step = body.op("ADD", [body.input([1]), body.constant([1.0])], [1])
     body.output(body.op("WHILE", [step], [1], **loop) if body_calls_itself else step)

@@ -89,7 +89,7 @@ def _floats(e: Explanation, layer: Weighted, items: Array, at: Shape) -> None:
     inputs = e.terms[0].values
     filters = _multiply(e, layer, inputs, channel)
     # BLAS adds in an order that depends on the shapes, so the last bit needs the very band that ran.
-    band, place = layer._band_rows, (item, row % layer._band_rows, pixel * layer.channels + channel)
+    band, place = layer.band_rows, (item, row % layer.band_rows, pixel * layer.channels + channel)
     first = row - row % band
     sums = layer.multiply(layer.gather(items, 0, layer.matrix.dtype)[:, first : first + band])
     total = e.add("sum", f"the {inputs.size:,} products, added up in float32", sums[place])

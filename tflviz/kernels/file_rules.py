@@ -52,6 +52,8 @@ def file_problems(model: Model, runtime: str) -> Iterator[Error]:
 
 
 def _tensor_problem(tensor: TensorInfo, runtime: str) -> str | None:
+    if tensor.is_variable and tensor.is_constant:
+        return "is a variable that has stored values. Export the model again"
     if runtime == "litert":
         if (
             tensor.quantization
@@ -59,8 +61,6 @@ def _tensor_problem(tensor: TensorInfo, runtime: str) -> str | None:
             and not 0 <= tensor.stored_quantized_dimension < len(tensor.shape)
         ):
             return "names a quantized dimension beyond its rank. Micro ignores that: use runtime='micro'"
-        if tensor.is_variable and tensor.is_constant:
-            return "is a variable that has stored values. Export the model again"
     elif tensor.outside_flatbuffer:
         return "is stored outside the FlatBuffer, where Micro does not look. Convert without buffer offsets"
     elif tensor.dtype in ("string", "variant"):

@@ -17,7 +17,11 @@ class FloatToCodes:
     """Divide by the scale, round and add the zero point (`quantization.codes`), then clamp to `bounds`."""
 
     def __init__(self, y: Operand) -> None:
-        self.quantization, self.dtype, self.bounds = _behind_sample_axis(y), y.dtype, y.dtype.range
+        self.quantization, self.dtype, self.bounds = (
+            _behind_sample_axis(y, divides=True),
+            y.dtype,
+            y.dtype.range,
+        )
 
     def __call__(self, real: Array) -> Array:
         codes = self.quantization.codes(real)
@@ -96,9 +100,11 @@ def _channel_aware(op: Node, codes: Operand, function: Curve, stages: FloatToCod
     return Prepared([op.input().shape], function, batched=True, stages=stages)
 
 
-def _behind_sample_axis(operand: Operand) -> Quantization:
+def _behind_sample_axis(operand: Operand, divides: bool = False) -> Quantization:
     if operand.info.quantization_scheme:
         raise UnsupportedError(f"tflviz does not compute the quantization scheme of {operand}")
     if (stored := operand.quantization) is None:
         raise RefusedError(f"{operand} has no scale and zero point")
+    if divides and not np.all((stored.scales > 0) & (stored.scales < np.inf)):
+        raise RefusedError(f"{operand} has a scale that is not a positive number")
     return Quantization(stored.scales, stored.zero_points, stored.axis + 1) if stored.per_channel else stored

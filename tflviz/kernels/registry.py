@@ -68,9 +68,8 @@ class Registration(NamedTuple):
         if not accepted:
             raise RefusedError("this runtime does not have the operator")
         if form.startswith("float32*int"):
-            raise RefusedError(
-                f"it is hybrid ({describe_form(form)}). Convert with calibration data, or without optimization"
-            )
+            cure = "Convert with calibration data, or without optimization"
+            raise RefusedError(f"it is hybrid ({describe_form(form)}). {cure}")
         raise RefusedError(f"it does not take {describe_form(form)}; it takes {', '.join(accepted)}")
 
 

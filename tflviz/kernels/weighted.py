@@ -56,7 +56,7 @@ class Weighted:
         items = x.reshape(-1, *self.item)
         if self.is_hybrid:
             return self._run_hybrid(items).reshape(len(x), *self.shape)
-        windows, band = self.gather(items, self.zero_point, self.matrix.dtype), self._band_rows
+        windows, band = self.gather(items, self.zero_point, self.matrix.dtype), self.band_rows
         if band >= self.height:
             return self.finish(self.multiply(windows)).reshape(len(x), *self.shape)
         y = np.empty((len(items), self.height, self.width * self.channels), self.y.dtype.numpy)
@@ -120,7 +120,7 @@ class Weighted:
 
     def _run_hybrid(self, items: Array) -> Array:
         codes, scales = quantize_rows(items.reshape(len(items), -1), self.asymmetric)
-        windows, band = self.gather(codes.reshape(items.shape), 0, self.matrix.dtype), self._band_rows
+        windows, band = self.gather(codes.reshape(items.shape), 0, self.matrix.dtype), self.band_rows
         bands = [self.multiply(windows[:, row : row + band]) for row in range(0, self.height, band)]
         sums = np.concatenate(bands, axis=1, dtype=np.float32).reshape(len(items), -1, self.channels)
         if self.asymmetric and self.op.name == "CONV_2D":  # the order decides the last bit
@@ -181,7 +181,8 @@ class Weighted:
         return tuple(np.nan_to_num(np.array(self.bounds, np.float32)))
 
     @cached_property
-    def _band_rows(self) -> int:
+    def band_rows(self) -> int:
+        """How many rows of the output are computed at a time."""
         row = self.width * max(self.channels, self.weights.size // self.channels // 2)
         # A band must be worth a pass over the weights, which BLAS repacks for every product.
         return max(1, max(BAND_ELEMENTS, self.weights.size) // max(row, 1))

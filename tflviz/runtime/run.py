@@ -101,7 +101,7 @@ def predict(
             results[position][start:stop] = chunk
 
     together = True
-    for start, stop in _chunks(count, _room_for_samples(graph), progress):
+    for start, stop in chunks(count, _room_for_samples(graph), progress):
         try:
             if together:
                 fill(start, stop)
@@ -137,7 +137,8 @@ def _room_for_samples(graph: Graph) -> int:
     return max(1, min(room // max(largest, 1), CHUNK_BYTES // max(graph.nbytes + graph.workspace, 1)))
 
 
-def _chunks(count: int, size: int, progress: bool) -> Iterator[tuple[int, int]]:
+def chunks(count: int, size: int, progress: bool) -> Iterator[tuple[int, int]]:
+    """The start and stop of each chunk of samples, with a progress bar once the work takes long."""
     began, bar = monotonic(), None
     try:
         for start in range(0, count, size):

@@ -52,6 +52,8 @@ class Trace(Displayed):
         """Whose numbers these are: the runtime, and anything that was done differently."""
         pairs = zip(self.program.choices._asdict().items(), CHOICES[self.runtime], strict=True)
         changes = [f"{name}={value}" for (name, value), usual in pairs if value != usual]
+        if self.program.choices.dense_rounding == self.program.choices.rounding and len(changes) > 1:
+            changes = [change for change in changes if not change.startswith("dense_rounding")]
         changes += [f"your {name}" for name in self.swapped]
         return RUNTIME_NAMES[self.runtime] + (f" with {', '.join(changes)}" if changes else "")
 

@@ -1,0 +1,98 @@
+"""Each kind of hostile model ends in an error that names its cause, and can still be looked at."""
+
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tflviz
+from tests.hostile.seeds import counting_loop, growing
+from tflviz import Builder, Quantization, limits
+from tflviz.core import LimitError
+from tflviz.views.report import report_html
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory with Linux's resource limits")
+def test_damaged_models_work_or_raise_our_error():
+    command = [sys.executable, "-m", "tests.hostile.fuzz", "0", "1000"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0 and "1,000 cases" in done.stdout, done.stdout + done.stderr
+
+
+def enormous():
+    """300 bytes that describe an image of 2.5 GB."""
+    b = Builder()
+    size = b.constant([25_000, 25_000])
+    return b.build(b.op("RESIZE_BILINEAR", [b.input([1, 2, 2, 1]), size], [1, 25_000, 25_000, 1]))
+
+
+def laborious():
+    """Tensors of 64 MB, and 360 billion multiply-accumulates."""
+    b = Builder()
+    weights, bias = b.constant(np.zeros((1, 150, 150, 1), np.float32)), b.constant([0.0])
+    x = b.op("TILE", [b.input([1, 2, 2, 1]), b.constant([1, 2000, 2000, 1])], [1, 4000, 4000, 1])
+    return b.build(b.op("CONV_2D", [x, weights, bias], [1, 4000, 4000, 1]))
+
+
+@pytest.mark.parametrize(
+    ("make", "limit"), [(enormous, "run_bytes"), (lambda: growing(30_000), "run_bytes"), (laborious, "work")]
+)
+def test_a_model_too_large_to_run_is_refused_at_once_and_can_be_inspected(make, limit):
+    model = make()
+    tracemalloc.start()
+    with pytest.raises(LimitError, match=f"tflviz.limits.{limit}"):
+        tflviz.run(model, np.zeros((1, 2, 2, 1), np.float32))
+    assert tflviz.plan(model, "litert").size > 60e6
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
+    assert (
+        model.operators[0].name in report_html(model)
+        and model.operators[0].name in tflviz.show(model).picture.markup
+    )
+
+
+@pytest.mark.parametrize("runtime", ["micro", "litert"])
+def test_an_endless_loop_stops(runtime, monkeypatch):
+    monkeypatch.setattr(limits, "loop_iterations", 100)
+    assert tflviz.run(counting_loop(99), [0.0], runtime=runtime).outputs[0].tolist() == [99]
+    with pytest.raises(LimitError, match=r"WHILE.*limits\.loop_iterations"):
+        tflviz.run(counting_loop(np.inf), [0.0], runtime=runtime)
+
+
+def test_a_subgraph_that_calls_itself_is_refused_without_running():
+    model = counting_loop(body_calls_itself=True)
+    with pytest.raises(tflviz.Error, match="WHILE"):
+        tflviz.run(model, [0.0])
+    assert not tflviz.check(model).ok
+
+
+def test_a_cycle_is_refused_by_load():
+    b = Builder()
+    first, second = b.tensor([1]), b.tensor([1])
+    b.operator("NEG", [second], [first])
+    b.operator("NEG", [first], [second])
+    with pytest.raises(tflviz.Error, match="operator 0"):
+        b.build(second)
+
+
+@pytest.mark.parametrize("scale", [0.0, -1.0, np.nan, np.inf])
+def test_a_meaningless_scale_names_its_tensor(scale):
+    b = Builder()
+    model = b.build(b.op("QUANTIZE", [b.input([1])], [1], "int8", Quantization(scale), name="codes"))
+    with pytest.raises(tflviz.Error, match="'codes'"):
+        tflviz.run(model, [1.0])
+    assert not tflviz.check(model).ok
+
+
+@pytest.mark.parametrize("name", ["file_bytes", "tensors", "operators", "rank", "run_bytes", "work"])
+def test_each_limit_says_how_to_raise_it_and_can_be_raised(name, monkeypatch):
+    data, x = bytes(tflviz.sample("digits_int8").data), np.zeros((28, 28), np.int8)
+    with monkeypatch.context() as patch:
+        patch.setattr(limits, name, 3)
+        with pytest.raises(LimitError, match=f"tflviz.limits.{name}.*--limit {name}=N"):
+            tflviz.run(data, x)
+    assert tflviz.run(data, x).outputs[0].shape == (1, 10)

@@ -62,6 +62,15 @@ def test_the_range_decides(trained, form):
         np.testing.assert_array_equal(found.best.outputs[0], tflviz.run(model, found.best.input).outputs[0])
 
 
+@pytest.mark.parametrize("trained", ["0..1", "-1..1", "0..255", "imagenet"])
+@pytest.mark.parametrize("white", [1, 255])
+def test_pictures_of_floats(trained, white):
+    low, high, prepare = RANGES[trained]
+    model, pixels = taking(LAST, "int8", low, high), PHOTO * 0.999
+    found = diagnose(model, pixels * white / 255)
+    np.testing.assert_allclose(real(model, found.best)[0], prepare(pixels), atol=(high - low) / 255)
+
+
 def test_the_arrangements_are_what_their_names_say():
     found, codes = diagnose(taking(LAST, "int8", 0, 1), PHOTO), PHOTO.astype(int) - 128
     for name, wanted in {

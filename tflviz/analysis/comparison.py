@@ -12,7 +12,7 @@ from tflviz.inputs import Batch, ChoiceError, read_batches, read_inputs
 from tflviz.inputs.values import describe_values
 from tflviz.kernels import RUNTIME_NAMES
 from tflviz.model import Model, ModelSource, load
-from tflviz.runtime.run import _chunks, chunk_size
+from tflviz.runtime.run import chunks, chunk_size
 from tflviz.runtime.session import Values, choose_program
 
 from .layer_error import Layer
@@ -70,7 +70,7 @@ def compare(
 
     with np.errstate(all="ignore"):
         meter = Meter(Pairing(reference, quantized, inputs, run_float(0, 1)), marker)
-        for start, stop in _chunks(
+        for start, stop in chunks(
             count, min(chunk_size(reference.graph), chunk_size(quantized.graph)), progress
         ):
             given = {index: batch[start:stop] for index, batch in zip(after.inputs, stored, strict=True)}
@@ -140,7 +140,9 @@ class Comparison(Displayed):
         self.unmatched = [
             op.index
             for op in quantized.operators
-            if op.index not in self._by_operator and is_real(quantized.tensors[op.outputs[0]])
+            if op.index not in self._by_operator
+            and op.outputs[0] not in meter.pairing.tensors
+            and is_real(quantized.tensors[op.outputs[0]])
         ]
         self.worst = self._origin(min(self.layers, key=lambda layer: layer.harm_db))  #: It adds most error.
         self._wide_input = next((x for x in meter.sources.values() if x.is_too_wide), None)

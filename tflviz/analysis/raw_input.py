@@ -55,7 +55,7 @@ class Target:
             self.grid and (self.grid.per_channel or tensor.dtype.bits > 16)
         ):
             raise InputError(
-                f"there are no usual recipes for {label(tensor)} ({tensor.dtype}, {self.grid or 'no scale'}). "
+                f"there are no usual recipes for {label(tensor)} as it is stored ({tensor.dtype}). "
                 "Prepare it as in training, and use tflviz.run."
             )
         #: The tensor that first holds the input as codes: itself, or the output of a QUANTIZE in the model.
@@ -132,10 +132,13 @@ class Raw:
         self.is_pixels = from_image or (
             is_bytes and (self.frame is not None or _is_flat_picture(self, tensor))
         )
-        is_unit_picture = self.frame is not None and self.array.dtype.kind == "f" and low >= 0 and high <= 1
-        self.has_known_ends = self.is_pixels or is_unit_picture
+        #: What white would be in a picture of floats: 1, or 255 for pixels that resizing left fractional.
+        self.white = 0
+        if self.frame and self.array.dtype.kind == "f" and low >= 0:
+            self.white = 1 if high <= 1 else 255 if 64 < high <= 255 else 0
+        self.has_known_ends = self.is_pixels or self.white > 0
         #: All of 0..255 counts for pixels, so that a dark picture leads to the same recipe as a bright one.
-        self.ends = (0, 255) if self.is_pixels else (0.0, 1.0) if is_unit_picture else self.range
+        self.ends = (0, 255) if self.is_pixels else (0, self.white) if self.white else self.range
         self.samples = self.array.reshape(-1, *(self.frame.shape if self.frame else [tensor.size]))
 
     def _arranged(self, target: Target, is_bytes: bool) -> tuple[Frame | None, bool]:

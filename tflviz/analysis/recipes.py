@@ -81,8 +81,11 @@ def scalings(raw: Raw, target: Target) -> Iterator[Scaling]:
         yield Scaling("as real values")
         yield Scaling("divided by 255", std=(255,))
         yield Scaling("times 255", factor=255)
-        if low >= 0 and high <= 1:
-            yield Scaling("0..1 to -1..1", (0.5,), (0.5,))
+        if white := raw.white or (low >= 0 and high <= 1) * 1:
+            yield Scaling(f"0..{white} to -1..1", (white / 2,), (white / 2,))
+        if raw.white and target.frame and target.frame.channels == 3:
+            mean, std = (tuple(x * raw.white / 255 for x in part) for part in SCALINGS["imagenet"])
+            yield Scaling("ImageNet mean and deviation", mean, std)
         if raw.is_whole and max(-low, high) > 255:
             yield Scaling("divided by 32768", std=(32768,))
         yield from _standardizing(raw)

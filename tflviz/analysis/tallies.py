@@ -50,7 +50,9 @@ class Tally:
         self.count = self.clipped = 0
         self.inherited: float | None = None
         self.low, self.high = math.inf, -math.inf
-        self.grid = grid if grid and y.dtype.is_integer and not grid.per_channel else None
+        has_one_scale = grid and y.dtype.is_integer and not grid.per_channel and 0 < grid.scale < math.inf
+        is_sound = grid and has_one_scale and abs(grid.zero_point) < 1 << 32  # else the file is damaged
+        self.grid = grid if is_sound else None
         self.range = self.grid.real_range(y.dtype) if self.grid else None
         self.seen = np.zeros(1 << y.dtype.bits if self.grid and y.dtype.bits <= 16 else 0, bool)
         self.histogram = np.zeros(BINS, np.int64)

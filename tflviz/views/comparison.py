@@ -118,7 +118,7 @@ def _range_view(layer: Layer) -> Picture:
     return spread_view(spread, title)
 
 
-def spread_view(spread: Spread, title: str, width: float = 352, has_range: bool = True) -> Picture:
+def spread_view(spread: Spread, title: str, width: float = 330, has_range: bool = True) -> Picture:
     """A histogram over a tensor's range, with what lies beyond it hatched."""
     edges, (low, high) = spread.edges, spread.range
     heights = np.log10(spread.counts + 1.0)  # or the few values that are clipped would not show
@@ -147,7 +147,7 @@ def _channels_view(layer: Layer) -> Picture | None:
     count, worst = len(layer.channel_db), layer.worst_channel
     heights = _FLOOR_DB - np.nan_to_num(layer.channel_db, nan=_FLOOR_DB).clip(0, _FLOOR_DB)
     chart = Chart(
-        (-0.5, count - 0.5), (0, _FLOOR_DB + 14), 352, 170, title="Error added to each channel",
+        (-0.5, count - 0.5), (0, _FLOOR_DB + 14), 330, 170, title="Error added to each channel",
         x_label="channel", x_ticks={n: f"{n:,}" for n in range(0, count, -(-count // 8))},
         y_ticks={_FLOOR_DB - db: percent(db) for db in range(0, _FLOOR_DB + 1, 20)},
     )  # fmt: skip

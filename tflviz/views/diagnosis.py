@@ -46,24 +46,29 @@ def candidate_view(candidate: Candidate, sample: int = 0, language: str | None =
     """One candidate's picture, histogram and code: in "NumPy", in "C", or by default in both."""
     has_range = candidate.fit is not None
     title = "Its values against the input's range" if has_range else "Its values"
-    sentence = f"The model answers: {candidate.answer}. {candidate.remark}".strip()
+    sentence = f"{candidate.remark} Answer: {candidate.answer}".strip()
     lines = {"NumPy": f"# NumPy\n{candidate.numpy}", "C": candidate.c.replace("// ", "// C: ", 1)}
     return stack(
+        paragraph(sentence),
         beside(
             Picture([_seen(candidate, sample, 0, 4, 160, 160)], 160, 170),
-            spread_view(candidate.histogram(), title, 380, has_range),
-            paragraph(sentence, width=148),
+            spread_view(candidate.histogram(), title, 480, has_range),
             gap=16,
         ),
         *(code_block(code) for name, code in lines.items() if language in (None, name)),
-        caption=f"{candidate}",
+        caption=f'The recipe "{candidate.name}".',
         gap=8,
     )
 
 
 def _card(candidate: Candidate, title: list[str], tall: float, sample: int, is_chosen: bool) -> list[Element]:
     width, top = _CARD - 6, tall - _SIDE - 54
-    facts = [] if candidate.fit is None else [f"fit {candidate.fit:.0%}"]
+    if candidate.fit is None:  # each picture then has its own black and white, so say what they are
+        facts = [
+            " to ".join(svg.number(end, 3) for end in candidate.recipe.scaling.span(candidate.recipe.raw))
+        ]
+    else:
+        facts = [f"fit {candidate.fit:.0%}"]
     facts += (
         [f"{candidate.codes_used:,} level{'s' * (candidate.codes_used > 1)}"] if candidate.codes_used else []
     )

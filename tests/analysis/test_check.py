@@ -122,7 +122,7 @@ def test_literts_operators_and_versions_are_the_real_ones():
 def test_the_resolvers_methods_are_in_micros_header():
     if not (source := os.environ.get("TFLITE_MICRO_SOURCE")):
         pytest.skip("set TFLITE_MICRO_SOURCE to a checkout of tflite-micro")
-    header = Path(source, "tensorflow/lite/micro/micro_mutable_op_resolver.h").read_text()
+    header = Path(source, "tensorflow/lite/micro/micro_mutable_op_resolver.h").read_text("utf-8")
     bodies = dict(re.findall(r"(?s)TfLiteStatus (Add\w+)\((.*?)\n  }", header))
     methods = {
         name: operator_lists.micro_method(alone(name).operators[0])

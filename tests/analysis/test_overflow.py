@@ -10,7 +10,7 @@ from tflviz.core import CheckedInt, DataType
 
 
 def test_calculations_match_the_compiled_class(shared):
-    rows = map(json.loads, (shared / "reference/checked_int_vectors.jsonl").read_text().splitlines())
+    rows = map(json.loads, (shared / "reference/checked_int_vectors.jsonl").read_bytes().splitlines())
     rows = [row for row in rows if row["op"] in OPERATIONS]
     assert len(rows) > 1000
     for row in rows:

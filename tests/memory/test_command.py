@@ -43,7 +43,7 @@ def test_what_it_writes_is_optimal_unless_overlap_is_named(path, capsys):
     assert "CMSIS-NN" not in capsys.readouterr().out
     assert main(["plan", str(path), "-o", str(risky), "--planner", "overlap"]) == 0
     assert "CMSIS-NN" in capsys.readouterr().out
-    assert "CMSIS-NN" in risky.read_text().splitlines()[0]
+    assert "CMSIS-NN" in risky.read_text("utf-8").splitlines()[0]
     heads = [micro_arena(tflviz.load(each)).head for each in (risky, safe, path)]
     assert heads[0] < heads[1] < heads[2]
 

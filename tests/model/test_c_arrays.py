@@ -154,7 +154,7 @@ def test_saved_arrays_compile_to_the_same_aligned_bytes(tmp_path, compiler, stan
     header, source, main = tmp_path / "1 é;int.h", tmp_path / f"g_model{suffix}", tmp_path / f"main{suffix}"
     model.save(header)
     model.save(source)
-    (tmp_path / "named.h").write_text(model.to_c())
+    (tmp_path / "named.h").write_text(model.to_c(), "utf-8")
     header.rename(tmp_path / "saved.h")
     main.write_text("""#include <stdio.h>
         #include "saved.h"

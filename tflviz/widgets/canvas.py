@@ -1,5 +1,7 @@
 """The one bridge to the browser: markup goes out, and the keys of chosen elements come back."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Any

@@ -133,6 +133,7 @@ class Meter:
             x = side.tensors[index]
             stored = values[index] if side.varies(index) and index in values else np.zeros((1, x.size))
             real = to_real(x, stored if stored.dtype.kind in "biuf" else np.zeros(stored.shape))
+            real = real if real.size else np.zeros((1, 1), np.float32)  # an empty output gives no answer
             answers.append(np.broadcast_to(real.reshape(len(real), -1), (samples, real[0].size)))
         if answers[0].shape == answers[1].shape:
             self.output += energy(answers[0]).sum(), energy(answers[1] - answers[0]).sum()

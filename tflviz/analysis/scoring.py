@@ -40,6 +40,10 @@ class Marker:
         wanted = self.labels[start : start + len(real)]
         if self.classifies:
             return np.asarray(self.classes(real) == wanted, np.float64)
+        if real.size != wanted.size:
+            raise InputError(
+                "the output's size is not the one in the file, so labels cannot mark it. Omit them."
+            )
         return np.asarray(-np.abs(real.reshape(wanted.shape) - wanted).mean(axis=1, dtype=np.float64))
 
     def _checked(self, given: Any, count: int, model: Model) -> Array:

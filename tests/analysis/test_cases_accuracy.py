@@ -49,3 +49,4 @@ def test_published_pairs_are_matched_whole(shared, corpus, before, after, name):
         corpus / f"{before}.tflite", corpus / f"{after}.tflite", shared / "corpus" / "inputs" / f"{name}.npy"
     )
     assert len(found.layers) == len(found.model.operators) and found.agreement == 1
+    assert {layer.cause for layer in found.layers} <= {"exact", "rounding", "clipping"}  # they are healthy

@@ -12,7 +12,7 @@ from tflviz.inputs import Batch, ChoiceError, read_batches, read_inputs
 from tflviz.inputs.values import describe_values
 from tflviz.kernels import RUNTIME_NAMES
 from tflviz.model import Model, ModelSource, load
-from tflviz.runtime.run import chunks, chunk_size
+from tflviz.runtime.run import chunk_size, chunks
 from tflviz.runtime.session import Values, choose_program
 
 from .layer_error import Layer

@@ -129,6 +129,11 @@ class Layer:
                 "steps. Penalize large weights in training, or train with quantization."
             )
         is_coarse = calibrated and poor and not (from_weights or self.cancels)
+        if is_coarse and shown is tally and any(x.grid == tally.grid and not x.is_too_wide for x in fed_by):
+            return "rounding", (
+                "The error is rounding. It keeps its input's range, as pooling must, and its own values fill "
+                f"only {tally.filled:.0%} of that."
+            )
         if is_coarse and (words := _outlier(shown, whose, self.added_db)):
             return "outlier", words
         if self.magnified_db is not None and self.worst_channel is not None and calibrated:

@@ -122,7 +122,8 @@ class Weights(NamedTuple):
         signal, noise = float(energy(real)[0]), float(energy(constant_values(stored) - real)[0])
         if grid is None or not stored.dtype.is_integer:
             return cls(decibels(signal, noise), noise / (signal * 1e-5 or 1))
-        most = real.size * float(np.square(grid.scales, dtype=np.float64).mean()) / 4
+        grids = [x.quantization for x in (stored, original) if x.quantization]  # a hybrid was rounded too
+        most = real.size * sum(float(np.square(x.scales, dtype=np.float64).mean()) for x in grids) / 4
         some = np.flatnonzero(real)[:: real.size // 4096 | 1]
         sizes = np.abs(np.asarray(stored.value).reshape(-1)[some] - float(grid.zero_points[0]))
         found = cls(decibels(signal, noise), noise / (most or 1), float(np.median(sizes)) if some.size else 0)

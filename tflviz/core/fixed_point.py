@@ -16,11 +16,11 @@ INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
 
 def round_half_away(real: ArrayLike) -> Array:
     """C's round(): 2.5 gives 3 and -2.5 gives -3, where np.round gives the even neighbour."""
-    # floor(|v| + 0.5) would be wrong for float32 0.49999997, whose sum rounds up to 1.
+    # Adding 0.5 would be wrong for float32 0.49999997, whose sum rounds up to 1. Adding the float just
+    # below 0.5 is right for every value: a true half still rounds up to the next whole number.
     values = np.asarray(real)
-    whole = np.trunc(values)
-    with np.errstate(invalid="ignore"):  # inf - inf
-        return np.asarray(whole + np.copysign(np.abs(values - whole) >= 0.5, values))
+    half = (values.dtype.type if values.dtype.kind == "f" else np.float64)(0.5)
+    return np.asarray(np.trunc(values + np.copysign(np.nextafter(half, 0 * half), values)))
 
 
 def quantize_multiplier(ratio: ArrayLike) -> tuple[Array, Array]:

@@ -53,6 +53,8 @@ class Weighted:
 
     def run(self, x: Array) -> Array:
         """All stages, for inputs with a leading sample axis."""
+        if len(x) > 1 and len(x) > (count := self._samples_per_band):
+            return np.concatenate([self.run(x[start : start + count]) for start in range(0, len(x), count)])
         items = x.reshape(-1, *self.item)
         if self.is_hybrid:
             return self._run_hybrid(items).reshape(len(x), *self.shape)
@@ -186,3 +188,7 @@ class Weighted:
         row = self.width * max(self.channels, self.weights.size // self.channels // 2)
         # A band must be worth a pass over the weights, which BLAS repacks for every product.
         return max(1, max(BAND_ELEMENTS, self.weights.size) // max(row, 1))
+
+    @cached_property
+    def _samples_per_band(self) -> int:
+        return max(1, self.band_rows * self.width // max(math.prod(self.shape[:-1]), 1))

@@ -67,6 +67,13 @@ def test_a_large_tensor_is_calibrated_in_full_and_its_figures_are_called_estimat
     assert "estimates" in lab["Channels"].picture.caption
 
 
+def test_a_tensor_past_the_limit_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(tflviz.limits, "run_bytes", 1000)
+    lab = QuantizationLab(np.ones((10, 10)))
+    assert isinstance(lab.current.error, tflviz.core.LimitError)
+    assert isinstance(lab["Channels"].error, tflviz.core.LimitError)
+
+
 def test_a_real_layer_has_the_runtimes_multiplier_and_rounds_twice(corpus):
     lab = QuantizationLab(corpus / "mlperf_kws_int8.tflite", operator=0, topic="Multiplier")
     assert (tile(lab, "M0"), tile(lab, "shift")) == ("1,359,514,674", "-6")

@@ -189,6 +189,8 @@ def _extremes(source: Source) -> dict[str, str]:
     index = source.tensor
     if index is None or not source.has_values(index) or source.tensors[index].quantization_scheme:
         return {}
+    if source.tensors[index].size > 1 << 24:  # two examples are not worth the wait
+        return {}
     real = source.real(index)
     if real.dtype.kind != "f":
         return {}

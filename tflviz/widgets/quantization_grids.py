@@ -45,7 +45,8 @@ def _has_grid(tensor: TensorInfo) -> bool:
 
 
 def _real_values(source: Source, tensor: TensorInfo) -> Array:
-    limits.check("run_bytes", 4 * tensor.size, f"the real values of {name_of(tensor)}")
+    # Dequantizing passes through int64 and two float32 copies.
+    limits.check("run_bytes", 16 * tensor.size, f"the working bytes to quantize {name_of(tensor)} again")
     values = by_channel(source.real(tensor.index), None).reshape(-1)
     if not np.abs(values).max() < 1e30:
         raise InputError(f"{name_of(tensor)} holds NaN, infinity or values near it. Choose another tensor.")

@@ -124,14 +124,14 @@ def _quantized(array: Array, tensor: InputTensor, grid: Quantization) -> tuple[A
 
 
 def _floats(array: Array, tensor: InputTensor, dtype: np.dtype[Any]) -> Array:
-    try:
-        with np.errstate(over="raise", invalid="ignore"):
-            return array.astype(dtype, order="C")
-    except FloatingPointError:
+    with np.errstate(over="ignore", invalid="ignore"):  # over="raise" does nothing under WebAssembly
+        floats = array.astype(dtype, order="C")
+    if not np.can_cast(array.dtype, dtype) and np.any(np.abs(array[np.isinf(floats)]) != np.inf):
         raise InputError(
             f"{label(tensor)} is {tensor.dtype}, which ends at {np.finfo(dtype).max:.4g}, and some of these "
             "values are larger. Scale or clip them first."
-        ) from None
+        )
+    return floats
 
 
 def _bfloat16(array: Array, tensor: InputTensor) -> Array:

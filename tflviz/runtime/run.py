@@ -16,7 +16,8 @@ from tflviz.model import ModelSource, load
 from .session import Session, choose_program, resized_graph
 from .trace import Trace
 
-CHUNK_ELEMENTS = 1 << 19  # in a chunk's largest tensor: enough to hide Python's overhead in the smallest
+CHUNK_ELEMENTS = 1 << 17  # in a chunk's largest tensor: enough to hide Python's overhead, and still in cache
+CHUNK_SAMPLES = 16  # at least, as a network's last layers are far smaller than its largest
 CHUNK_BYTES = 1 << 24  # in all of a chunk's tensors
 
 
@@ -132,8 +133,10 @@ def chunk_size(graph: Graph) -> int:
 
 def _room_for_samples(graph: Graph) -> int:
     largest = max((x.size for x in graph.tensors if x.folded is None and not x.is_constant), default=1)
-    nbytes = graph.nbytes + graph.workspace
-    return max(1, min(CHUNK_ELEMENTS // max(largest, 1), CHUNK_BYTES // max(nbytes, 1)))
+    # A recurrent kernel works on one time step at a time, so it needs more samples to hide the overhead.
+    room = CHUNK_ELEMENTS * (2 if any(x.info.is_variable for x in graph.tensors) else 1)
+    wanted = max(room // max(largest, 1), CHUNK_SAMPLES)
+    return max(1, min(wanted, CHUNK_BYTES // max(graph.nbytes + graph.workspace, 1)))
 
 
 def chunks(count: int, size: int, progress: bool) -> Iterator[tuple[int, int]]:

@@ -16,7 +16,6 @@ from .controls import buttons, dropdown, row, set_visible, upload
 from .panel import message_view
 from .selection import Selection
 
-_upload = upload  # still imported by comparison.py
 _QUESTIONS = {"values": "Numbers are", "dtype": "Type"}  # otherwise the keyword itself is the label
 
 

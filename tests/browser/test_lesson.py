@@ -24,11 +24,11 @@ def test_a_first_lesson(browser, tmp_path):
         lesson.command("notebook:run-all-cells")
         assert "0 of 4 exercises passed" in lesson.text()
         assert lesson.page.locator(".tv-canvas").count() == 2
-        assert "-56" not in lesson.text() and lesson.page.get_by_text("200 is 128 + 72").is_hidden()
+        assert "-56" not in lesson.text() and lesson.page.locator("details p").first.is_hidden()
 
         assert "You said 72. It is -56." in fill_in(lesson, "np.uint8(200)", "...", "72")
         lesson.page.locator("summary").first.click()
-        assert lesson.page.get_by_text("200 is 128 + 72").is_visible()
+        assert lesson.page.locator("details p").first.is_visible()
 
         assert "The mistake: subtracted 255" in fill_in(
             lesson, "def as_int8", "...", "return byte - 255 * (byte > 127)"

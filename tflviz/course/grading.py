@@ -4,6 +4,7 @@ import ast
 import csv
 import io
 import json
+import os
 import shutil
 import subprocess
 import tempfile
@@ -183,7 +184,10 @@ class _Kernel:
         )
         self.client.output = self.client.handle_comm_msg = lambda *_: None  # a loop may print gigabytes
         # With no folders to search, "python3" is this Python, whatever kernels the user has installed.
-        self.client.create_kernel_manager().kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+        manager = self.client.create_kernel_manager()
+        manager.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+        if os.name == "posix":  # on a shared machine, anyone could read a student's code from a TCP port
+            manager.transport, manager.ip = "ipc", str(self.folder / ".kernel")
         quiet = dict.fromkeys(["stdout", "stderr"], subprocess.DEVNULL)
         self.running.enter_context(self.client.setup_kernel(cwd=self.folder, cleanup_kc=True, **quiet))
         if trouble := self._execute(

@@ -5,7 +5,7 @@ import runpy
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from textwrap import indent
+from textwrap import fill
 from typing import Any
 
 from tflviz.core import NotFoundError, printable
@@ -47,16 +47,12 @@ class Lesson:
         name = self._name(function)
         exercise = self.exercises[name]
         result = self.results[name] = exercise.judge(name, exercise.attempt(function, self.seed), self.seed)
-        headline, _, details = result.message.partition("\n")
-        print(_mark(result), f"{name}: {headline}")
+        headline, *details = result.message.splitlines()
+        _say(f"{_mark(result)} {name}: {headline}")
         if result.case is not None:
             self.case = exercise.cases(self.seed)[result.case]
-            print(
-                indent(
-                    f"{details}\nRepeat that call with {name}(*lesson.case), or ask for lesson.hint({name}).",
-                    "  ",
-                )
-            )
+            for line in [*details, f"Next: try {name}(*lesson.case), or ask for lesson.hint({name})."]:
+                _say(f"  {line}")
 
     def hint(self, function: Callable[..., Any] | str) -> None:
         """One hint more each time that you ask. The last comes close to the answer."""
@@ -64,7 +60,7 @@ class Lesson:
         hints = self.exercises[name].hints
         self._hints_given[name] += 1
         for number, hint in enumerate(hints[: self._hints_given[name]], start=1):
-            print(f"Hint {number} of {len(hints)}: {hint}")
+            _say(f"Hint {number} of {len(hints)}: {hint}")
         if not hints:
             print(f"{name} has no hints.")
 
@@ -73,7 +69,7 @@ class Lesson:
         names = [self._name(function) for function in functions]
         waiting = [name for name in names if not (name in self.results and self.results[name].passed)]
         if waiting:
-            print(
+            _say(
                 f"○ This cell uses your own code. Run it again once you have solved {' and '.join(waiting)}."
             )
         return not waiting
@@ -109,3 +105,7 @@ class Lesson:
 
 def _mark(result: Result) -> str:
     return "✓" if result.passed else "○" if result.status == "not attempted" else "✗"
+
+
+def _say(line: str) -> None:
+    print(fill(line, 96, subsequent_indent="    "))  # JupyterLab would break it in the middle of a word

@@ -197,7 +197,7 @@ choose_planner = Exercise(
     right=_first_fitting,
     edges=_budgets,
     random=lambda rng: (samples.sample("digits_int8"), rng.randint(3000, 4500)),
-    may_use=r"^tflviz\.(memory\.|__getattr__)",
+    may_use=r"^tflviz\.memory\.",
     hints=[
         "Try the three names in order, and return at the first that fits.",
         "tflviz.plan(model, name).arena_size() is what must fit.",

@@ -4,21 +4,11 @@ from random import Random
 
 import numpy as np
 
-from tflviz import samples
-from tflviz.analysis import sqnr_db, usual_mistakes
+from tflviz.analysis import sqnr_db
 from tflviz.core import Array, Quantization
-from tflviz.runtime import Trace, run
 
 from .cases import codes, int8
 from .exercise import Case, Exercise, Mistake
-
-
-def colleagues_run(image: Array) -> Trace:
-    """The digit classifier with a bug in one layer, for the student to find."""
-    model = samples.sample("digits_int8")
-    right = run(model, image)
-    outputs = {0: right["conv1"], 2: usual_mistakes(right, 2)["padded with 0"].values}
-    return run(model, image, kernels={"CONV_2D": lambda op, *inputs: outputs[op.operator.index]})
 
 
 def _noisy(rng: Random) -> Case:

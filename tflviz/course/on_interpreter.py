@@ -8,20 +8,13 @@ import numpy as np
 
 from tflviz import samples
 from tflviz.core import tensor_data
-from tflviz.model import Builder, Model
+from tflviz.model import Model
 from tflviz.runtime import Interpreter, predict, run
 
 from .exercise import Case, Exercise, Mistake
+from .props import running_total
 
 INTERPRETER = r"^tflviz\.(core\.|model\.|runtime\.(?!run\.))"  # anything but `run` and `predict`
-
-
-def running_total() -> Model:
-    """A model with a memory: one recurrent cell, whose output is the sum of all its inputs so far."""
-    b = Builder("running_total")
-    one, zero = b.constant([[1.0]]), b.constant([0.0])
-    x, total = b.input([1, 1], name="x"), b.tensor([1, 1], "float32", name="total", variable=True)
-    return b.build(b.op("RNN", [x, one, one, zero, total], [1, 1], fused_activation_function="NONE"))
 
 
 def _written(model: Model, data: bytes) -> Interpreter:

@@ -102,3 +102,7 @@ def test_showing_a_result_loads_no_heavy_library():
         "model.tensors[7]._repr_mimebundle_(); print({'matplotlib', 'ipywidgets', 'PIL'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_last_bit_does_not_move_a_position():
+    assert {svg.px(np.nextafter(65.55, toward)) for toward in (0, 65.55, 100)} == {"65.6"}

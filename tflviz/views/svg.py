@@ -34,7 +34,8 @@ class Marks(TypedDict, total=False):
 
 
 def px(value: float) -> str:
-    return f"{value:.1f}".removesuffix(".0")
+    # The nudge settles ties: a sum of widths is 65.55 give or take a last bit that differs between Pythons.
+    return f"{value + 1e-7:.1f}".removesuffix(".0")
 
 
 def number(value: float, digits: int = 4) -> str:

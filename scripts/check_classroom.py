@@ -2,7 +2,7 @@
 
 python scripts/check_classroom.py [--students 20] [--lesson 09_convolution.ipynb]
 
-Needs Linux, the hub extra, and configurable-http-proxy on PATH. Everything listens on 127.0.0.1 only.
+Needs Linux, the hub extra, psutil, and configurable-http-proxy on PATH. Everything listens on 127.0.0.1 only.
 """
 
 import argparse

@@ -31,9 +31,9 @@ def write_notebook(folder):
 
 
 @contextmanager
-def served(browser, home, module, path):
+def served(browser, home, command, path):
     """A page that shows the notebook, from a server on the loopback interface that asks for a token."""
-    server = Server(home, lambda options: [sys.executable, "-m", module, *options])
+    server = Server(home, lambda options: [sys.executable, "-m", *command, *options])
     try:
         write_notebook(server.folder)
         page = browser.new_page(viewport={"width": 1200, "height": 4400})
@@ -61,7 +61,7 @@ def use_widgets(page):
 
 
 def check_notebook_7(browser, home, picture):
-    with served(browser, home, "notebook", "notebooks") as page:
+    with served(browser, home, ["notebook"], "notebooks") as page:
         page.wait_for_selector(".jp-Notebook-ExecutionIndicator[data-status=idle]", state="attached")
         page.get_by_role("menuitem", name="Run", exact=True).click()
         page.get_by_text("Run All Cells", exact=True).click()
@@ -70,7 +70,7 @@ def check_notebook_7(browser, home, picture):
 
 
 def check_voila(browser, home, picture):
-    with served(browser, home, "jupyter_server", "voila/render") as page:
+    with served(browser, home, ["tflviz", "lab", "."], "voila/render") as page:
         use_widgets(page)
         page.screenshot(path=picture)
 

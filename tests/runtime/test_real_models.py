@@ -44,6 +44,7 @@ def input_sets(model):
 def assert_layers_match(model, runtime, inputs, real):
     trace = tflviz.run(model, *inputs, runtime=runtime)
     hybrid_or_island = False  # a float's last bit can tip a later rounding to an integer, which then spreads
+    noise = set()  # means of normalized values: 0 but for rounding, which depends on the order of the sum
     for op in model.operators:
         types = {model.tensors[i].dtype for i in op.inputs if i >= 0}
         computed = [i for i in op.inputs if model.subgraphs[0].producer(i) is not None]
@@ -52,12 +53,14 @@ def assert_layers_match(model, runtime, inputs, real):
             model.tensors[i].dtype.is_float for i in op.outputs
         )
         hybrid_or_island |= rounds and any(not np.array_equal(trace[i], real[i]) for i in floats)
-        if hybrid_or_island:  # so from there on, feed each operator the runtime's own inputs
+        if hybrid_or_island or noise.intersection(op.inputs):  # feed the operator the runtime's own inputs
             outputs = trace.replay(op.index, *(real.get(i) for i in op.inputs))
         else:
             outputs = [trace[i] for i in op.outputs]
-        averaged = op.name == "MEAN" and op.inputs[0] in floats  # of normalized values, that is about 0
+        averaged = op.name == "MEAN" and op.inputs[0] in floats
         terms = np.abs(real[op.inputs[0]]).mean() if averaged else 0.0
+        if averaged and np.abs(real[op.outputs[0]]).max() < 1e-6 * terms:
+            noise.add(op.outputs[0])
         for index, ours in zip(op.outputs, outputs, strict=True):
             if index in real:
                 assert_same(ours, real[index], f"operator {op.index} ({op.name}) on {runtime}", terms)

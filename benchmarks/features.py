@@ -109,7 +109,7 @@ def time_command(folder, *arguments):
 def main(folder):
     zoo = ROOT / "tests" / "zoo"
     cases = [
-        Case(zoo / "inception_int8.tflite", zoo / "inception_float32.tflite"),
+        Case(zoo / "mobilenet_v3_int8.tflite", zoo / "mobilenet_v3_float32.tflite"),
         Case(folder / "mlperf_resnet_large_int8.tflite", folder / "mlperf_resnet_large_float.tflite"),
         Case(folder / "coral_movenet.tflite"),
     ]

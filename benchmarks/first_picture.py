@@ -13,7 +13,18 @@ from timing import installed_environment, print_header, print_row
 # isort: split
 from tests.browser.harness import chromium
 
-PAINTED = "() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+DRAWN = """(async () => {
+  const frame = () => new Promise(requestAnimationFrame);
+  while (!document.querySelector(%r)) await frame();
+  await frame(), await frame();
+})()"""
+
+
+def time_when_drawn(page, selector):
+    # Playwright's own evaluate needs eval, which Netron's page turns off.
+    session = page.context.new_cdp_session(page)
+    session.send("Runtime.evaluate", {"expression": DRAWN % selector, "awaitPromise": True})
+    return time.perf_counter()
 
 
 def with_tflviz(page, model, folder):
@@ -25,26 +36,23 @@ def with_tflviz(page, model, folder):
         capture_output=True,
     )
     page.goto(report.as_uri())
-    page.evaluate(PAINTED)
-    return time.perf_counter()
+    return time_when_drawn(page, "svg")
 
 
 def with_netron(page, model, folder):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [Path(sys.executable).with_name("netron"), model, "--host", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen(command, env=installed_environment(), stdout=subprocess.DEVNULL) as server:
+    with subprocess.Popen(
+        command, env=installed_environment(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as server:
         try:
             for _ in range(2000):
                 with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
                     break
                 time.sleep(0.005)
             page.goto(f"http://127.0.0.1:{port}")
-            page.wait_for_function(
-                "document.body.classList.contains('default') && document.querySelector('.node')"
-            )
-            page.evaluate(PAINTED)
-            return time.perf_counter()
+            return time_when_drawn(page, "body.default .node")
         finally:
             server.terminate()
 

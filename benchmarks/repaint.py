@@ -145,7 +145,7 @@ def main():
 
     results = {}
     with tempfile.TemporaryDirectory() as home, chromium() as browser:
-        server = Server(home)
+        server = Server(home, lambda options: [sys.executable, "-m", "tflviz", "lab", ".", *options])
         try:
             notebook = Notebook(browser, server)
             run = OWN_MODEL.format(str(options.model.resolve())) if options.model else EXAMPLE

@@ -35,7 +35,7 @@ def run(*command, **options):
         command, capture_output=True, encoding="utf-8", errors="replace", timeout=PATIENCE, **options
     )
     expect(done.returncode == 0, f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
+    return done.stdout or done.stderr  # Jupyter lists its extensions on the latter
 
 
 def snapshot(repository):
@@ -61,7 +61,7 @@ def build(repository, names, dist):
     expect(not missing, f"the sdist lacks {sorted(missing)}")
     with zipfile.ZipFile(wheel) as archive:
         held = [name.replace("tflviz/notebooks/", "notebooks/") for name in archive.namelist()]
-    odd = wanted ^ {name for name in held if ".dist-info/" not in name}
+    odd = wanted ^ {name for name in held if not name.startswith("tflviz-")}  # but for its metadata
     expect(not odd, f"the wheel and the checkout differ in {sorted(odd)}")
     return wheel
 
@@ -150,6 +150,9 @@ def check_installation(home, requirement, notebooks, ctrl_c):
     model = Path(user.run("python", "-c", where).strip())
     expect(model.resolve().is_relative_to(home), f"tflviz came from {model.parents[1]}")
     check_lab(user, notebooks, ctrl_c)
+    expect(
+        "tflviz.cli.server_extension" in user.run("jupyter", "server", "extension", "list"), "no extension"
+    )
 
     user.run("python", "-c", "import numpy, tflviz; numpy.save('x.npy', tflviz.samples.data('digits')[0][0])")
     user.run("tflviz", "report", model, "--input", "x.npy", "--output", "report.html")

@@ -31,7 +31,7 @@ def test_folded_equals_literal_on_both_sides_of_every_step(seed):
     sums = sums.round().clip(-reach, reach).astype(np.int64)
     expected = (rescale(sums + bias, ratio) + zero_point).clip(*bounds)
     assert folded.exact
-    np.testing.assert_array_equal(folded(sums).view(dtype), expected)
+    np.testing.assert_array_equal(folded(sums, dtype), expected)
 
 
 def test_it_stands_down_where_the_accumulator_could_wrap():

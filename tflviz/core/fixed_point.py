@@ -35,7 +35,8 @@ def quantize_multiplier(ratio: ArrayLike) -> tuple[Array, Array]:
 
 def high_multiply(a: ArrayLike, b: ArrayLike) -> Array:
     """a * b / 2**31, halves up: gemmlowp's SaturatingRoundingDoublingHighMul, ARM's SQRDMULH."""
-    return np.asarray(np.minimum((np.multiply(a, b, dtype=np.int64) + 2**30) >> 31, INT32_MAX))
+    product: Array = np.int64(a) * np.int64(b)  # type: ignore[arg-type, assignment]
+    return np.asarray(np.minimum((product + 2**30) >> 31, INT32_MAX))
 
 
 def rounding_shift(a: ArrayLike, bits: ArrayLike) -> Array:

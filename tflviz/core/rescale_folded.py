@@ -15,7 +15,7 @@ from .fixed_point import quantize_multiplier
 from .rescale import multiply_by_quantized
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from numpy.typing import ArrayLike, DTypeLike
 
 
 def double_rounding(multiplier: ArrayLike, shift: ArrayLike) -> Callable[[Array], Array]:
@@ -60,9 +60,9 @@ class FoldedRescale:
         pixels: int = 1,
     ) -> None:
         multiplier, shift = quantize_multiplier(ratio)
-        # Codes are lifted to 0..255, where the cast to uint8, which truncates, is the floor.
-        self._lift = 128 if bounds[0] < 0 else 0
-        self._bounds = np.float64(bounds[0] + self._lift), np.float64(bounds[1] + self._lift)
+        # A cast truncates, which is the floor only above 0. So signed codes are lifted, by a whole byte.
+        self._lift = 256 if bounds[0] < 0 else 0
+        self._bounds = np.array(bounds[0] + self._lift, np.int32), np.array(bounds[1] + self._lift, np.int32)
         self._zero = zero_point + self._lift + 0.5
         self._has_negatives = bounds[0] < zero_point  # after a ReLU they all clamp anyway
         slope, nudge = np.ldexp(multiplier, shift - 31), np.where(shift < 0, np.ldexp(1.0, shift), 0.0)
@@ -71,9 +71,10 @@ class FoldedRescale:
 
         def literal(sums: Array, at: Array) -> Array:
             codes = multiply_by_quantized(sums + bias[at], multiplier[at], shift[at]) + zero_point
-            return np.asarray(codes.clip(*bounds) + self._lift)
+            return np.asarray(codes.clip(*bounds) + self._lift, np.int32)
 
-        self.exact = bool(np.all(np.ldexp(reach + np.abs(bias), np.maximum(shift, 0)) < 2**31))  # no wrapping
+        largest = np.ldexp(reach + np.abs(bias), np.maximum(shift, 0)) + self._zero + 1
+        self.exact = bool(np.all(largest < 2**31)) and self._zero < 384  # no wrapping, and a sane zero point
         # float64 holds every step exactly for sums of up to 22 bits, and larger ones clamp, unless the ratio
         # is tiny or the bias huge. Such channels are tried at their ends, then on both sides of each step
         # between. Both forms only ever rise, so that covers every sum.
@@ -88,17 +89,16 @@ class FoldedRescale:
             sums = np.array([sums - 1, sums, sums + 1]).round().clip(-reach[at], reach[at]).astype(np.int64)
             self.exact &= np.array_equal(self._apply(sums, *constants[:, at]), literal(sums, at))
 
-    def __call__(self, sums: Array) -> Array:
-        """The low byte of each code, as uint8. The last axis of `sums` is one row of pixels."""
-        codes = self._apply(sums, *self._row)
-        if self._lift:
-            codes ^= 128
-        return codes
+    def __call__(self, sums: Array, dtype: DTypeLike) -> Array:
+        """The codes as `dtype`, whose one byte drops the lift. The last axis of `sums` is a row of pixels."""
+        return self._apply(sums, *self._row).astype(dtype)
 
     def _apply(self, sums: Array, slope: Array, offset: Array, nudge: Array | None = None) -> Array:
         values = sums.astype(np.float64)
         values *= slope
         values += offset
         if self._has_negatives and nudge is not None:
-            values -= (values < self._zero) * nudge
-        return np.asarray(values.clip(*self._bounds, out=values).astype(np.uint8))
+            negatives = (values < self._zero).astype(np.float64)
+            values -= np.multiply(negatives, nudge, out=negatives)
+        codes = values.astype(np.int32)
+        return codes.clip(*self._bounds, out=codes)

@@ -13,7 +13,7 @@ from .registry import (
     op_name_by_registration,
     resolve,
 )
-from .step import Step
+from .step import Step, kernel_settings
 
 __all__ = [
     "CHOICES",
@@ -34,6 +34,7 @@ __all__ = [
     "create_unresolved_custom_op",
     "is_unresolved_custom_op",
     "kernel",
+    "kernel_settings",
     "op_name_by_registration",
     "prepare",
     "resolve",

@@ -34,7 +34,7 @@ def _bias(op: Node, position: int, channels: int) -> Array:
         return np.zeros(channels, np.float32)
     bias = op.known(position)
     op.require(
-        (bias.dtype, bias.size) == ("float32", channels), f"it needs {channels} float32 biases, not {bias}"
+        bias.dtype == "float32" and bias.size == channels, f"it needs {channels} float32 biases, not {bias}"
     )
     return op.value(position).reshape(-1)
 

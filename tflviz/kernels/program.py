@@ -14,7 +14,7 @@ from tflviz.model import Model, Subgraph
 from .choices import Choices, choices_of
 from .contract import Node, Operand
 from .file_rules import file_problems
-from .step import Step
+from .step import Step, kernel_settings
 
 
 class Graph:
@@ -84,7 +84,7 @@ class Graph:
     def _fold(self, step: Step) -> None:
         """Run an operator now if nothing that it reads can change, such as SHAPE or DEQUANTIZE of weights."""
         assert step.prepared is not None
-        reads = [step.node.optional(position) for position in step.prepared.reads]
+        reads = step.reads
         if step.prepared.stateful or any(x and x.folded is None and not x.is_constant for x in reads):
             return
         if self.nbytes + step.prepared.workspace > limits.run_bytes or self.work > limits.work:
@@ -92,7 +92,7 @@ class Graph:
         if step.nbytes > (1 << 20) + 16 * sum(x.nbytes for x in reads if x):
             return  # a TILE or FILL of a few bytes must not make looking at a model allocate gigabytes
         try:
-            with np.errstate(all="ignore"):
+            with kernel_settings():
                 outputs = step.run([np.asarray(x.value)[None] if x else None for x in reads])
             pairs = zip(step.node.outputs, outputs, strict=True)
             step.node.outputs = [Operand(y.info, values.shape[1:], values[0, ...]) for y, values in pairs]

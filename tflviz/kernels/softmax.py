@@ -89,7 +89,8 @@ class Softmax8(Softmax):
                 f"the exponentials of a row add up to {limit} or more, on which the runtime fails. This "
                 "takes hundreds of nearly equal values: check the input, or leave the SOFTMAX in float"
             )
-        fraction, bits = reciprocal(total, 12)
+        # NumPy is ten times quicker with a number than with an array that holds just one.
+        fraction, bits = reciprocal(total.flat[0] if total.size == 1 else total, 12)
         return fraction, bits + (31 - self.dtype.bits)
 
     def normalize(self, exponentials: Array, total: Array) -> Array:

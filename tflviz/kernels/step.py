@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -17,6 +18,14 @@ FAILURES = (Error, ArithmeticError, LookupError, MemoryError, TypeError, ValueEr
 
 # LiteRT gives the output of these its input's type, whatever the file says.
 RETYPING = ("ADD", "SUB", "DIV")
+
+
+@contextmanager
+def kernel_settings() -> Iterator[None]:
+    """How NumPy is set while kernels run. Leaving `errstate` restores both settings."""
+    with np.errstate(all="ignore"):  # as in C, floats overflow quietly
+        np.setbufsize(512)  # a row of constants that is shorter than this is copied before it is broadcast
+        yield
 
 
 class Step:
@@ -52,6 +61,7 @@ class Step:
             node.require(count == len(node.outputs), f"it makes {count} outputs, not {len(node.outputs)}")
             pairs = zip(node.outputs, self.prepared.shapes, strict=True)
             node.outputs = [Operand(y.info, self._output_shape(y, shape)) for y, shape in pairs]
+        self.reads = [node.optional(position) for position in self.prepared.reads]
         self.nbytes = sum(y.nbytes or 8 * y.size for y in node.outputs)  # a string takes a pointer
         #: In multiply-accumulates. Other work on an element costs about as much as fifty of those on BLAS.
         touched = sum(x.size // (10 if x.is_constant else 1) for x in (*node.inputs, *node.outputs) if x)
@@ -140,4 +150,4 @@ class Step:
 
 
 def _listed(result: Array | Sequence[Array]) -> list[Array]:
-    return list(result) if isinstance(result, list | tuple) else [result]  # type: ignore[list-item]
+    return list(result) if isinstance(result, (list, tuple)) else [result]  # type: ignore[list-item]

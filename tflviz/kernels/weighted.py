@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -72,8 +72,8 @@ class Weighted:
 
     def multiply(self, windows: Array) -> Array:
         """Stage 2: the sums of inputs times weights. Integers are held in floats, exactly, to use BLAS."""
-        sums = windows.reshape(-1, self.matrix.shape[1]) @ self.matrix.T
-        return np.asarray(sums.reshape(*windows.shape[:2], self.width * self.channels))
+        sums: Array = windows.reshape(-1, self.matrix.shape[1]) @ self.matrix.T
+        return sums.reshape(*windows.shape[:2], self.width * self.channels)
 
     def accumulate(self, sums: Array) -> Array:
         """Stage 3: the accumulators with their bias, as int64 [..., channel], before any wrapping."""
@@ -114,7 +114,7 @@ class Weighted:
                 self.ratios, self.offsets, self.reach, self.y.zero_point, self.bounds, self.width
             )
             if folded.exact:
-                return lambda sums: folded(sums).view(self.y.dtype.numpy)
+                return partial(folded, dtype=self.y.dtype.numpy)
         return lambda sums: self.requantize(self.accumulate(sums)).reshape(sums.shape)
 
     def _activate(self, values: Array) -> Array:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from tflviz.core import Array, RuntimeShape, Shape, Window
+from tflviz.core import Array, Shape, Window
 
 from .contract import Node
 
@@ -29,21 +28,6 @@ class Windows:
         self.padded_shape = top + shape[1] + bottom, left + shape[2] + right, shape[3]
         self._inside = slice(None), slice(top, top + shape[1]), slice(left, left + shape[2])
 
-    @cached_property
-    def _layout(self) -> tuple[Shape, Shape]:
-        """The shape of one image's windows, and their strides in elements through the padded images."""
-        rows, columns = self.rows, self.columns
-        image, row, pixel, _ = RuntimeShape((1, *self.padded_shape)).strides
-        shape = self.height, self.width, rows.kernel, columns.kernel, self.channels
-        return shape, (
-            image,
-            row * rows.stride,
-            pixel * columns.stride,
-            row * rows.dilation,
-            pixel * columns.dilation,
-            1,
-        )
-
     def pad(self, images: Array, fill: float, dtype: Any) -> Array:
         """The images as `dtype`, inside a border of `fill`."""
         if images.shape[1:] == self.padded_shape:
@@ -59,10 +43,11 @@ class Windows:
         Overlapping windows are not copied. The result is the padded image, read with other strides.
         """
         padded = self.pad(images, fill, dtype)
-        shape, strides = self._layout
-        return np.ndarray(
-            (len(images), *shape), dtype, padded, 0, [step * padded.itemsize for step in strides]
-        )
+        (image, row, pixel, channel), rows, columns = padded.strides, self.rows, self.columns
+        shape = len(images), self.height, self.width, rows.kernel, columns.kernel, self.channels
+        between_windows = row * rows.stride, pixel * columns.stride
+        between_taps = row * rows.dilation, pixel * columns.dilation
+        return np.ndarray(shape, dtype, padded, 0, (image, *between_windows, *between_taps, channel))
 
     def positions(self, batch: int, row: int, column: int) -> Array:
         """[kernel row, kernel column, channel]: the flat input index of each tap; -1 in the padding."""

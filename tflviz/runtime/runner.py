@@ -9,7 +9,7 @@ import numpy as np
 
 from tflviz.core import Array, InputError, Shape, StateError, UnsupportedError, printable
 from tflviz.inputs import read_input
-from tflviz.kernels import Graph
+from tflviz.kernels import Graph, kernel_settings
 from tflviz.model import Model
 
 from .arena import Arena
@@ -149,7 +149,7 @@ class Runner:
         values = dict(arena.values)
         walk = self._session.walk(arena.graph, values)
         for position in range(len(arena.graph.steps)):
-            with np.errstate(all="ignore"):
+            with kernel_settings():
                 step, outputs = next(walk)
             for index, result in zip(step.operator.outputs, outputs, strict=True):
                 arena.store(index, result)
@@ -164,7 +164,8 @@ class Runner:
         if culprit is None or culprit >= self._position or index in self._fresh:
             return None
         name = printable(self.subgraph.operators[culprit].name, 60)
-        return f"{self.graph.tensors[index]} was overwritten by operator {culprit} ({name}), which reuses its bytes"
+        x = self.graph.tensors[index]
+        return f"{x} was overwritten by operator {culprit} ({name}), which reuses its bytes"
 
     def _input(self, tensor_index: int) -> int:
         if (index := self.subgraph.find(tensor_index)) not in self._shapes:

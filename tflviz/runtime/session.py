@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tflviz.core import Array, DataType, Error, InputError, RefusedError, Shape, limits
-from tflviz.kernels import Graph, Operand, Program, SamplesDiffer, Step, prepare, shared
+from tflviz.kernels import Graph, Operand, Program, SamplesDiffer, Step, kernel_settings, prepare, shared
 from tflviz.model import Model
 
 from .swap import run_swapped
@@ -104,21 +104,24 @@ class Session:
                     continue
             if samples > 1 and step.prepared.stateful and not step.prepared.batched:
                 raise SamplesDiffer  # it keeps the state of one sample only
-            reads = [node.optional(position) for position in step.prepared.reads]
-            yield step, step.run([self.read(graph, x, values, samples) if x else None for x in reads], self)
+            yield (
+                step,
+                step.run([self.read(graph, x, values, samples) if x else None for x in step.reads], self),
+            )
 
     def compute(self, graph: Graph, inputs: Sequence[Array], samples: int = 1) -> Values:
         """Run a graph and keep every tensor."""
         values = dict(zip(graph.subgraph.inputs, inputs, strict=True))
-        with np.errstate(all="ignore"):  # as in C, floats overflow quietly
+        with kernel_settings():
             for step, outputs in self.walk(graph, values, samples):
-                values.update(zip(step.operator.outputs, outputs, strict=True))
+                for position, index in enumerate(step.operator.outputs):
+                    values[index] = outputs[position]
         return values
 
     def read(self, graph: Graph, x: Operand, values: Values, samples: int = 1) -> Array:
         """A tensor's values: computed, constant, or those of a variable tensor, which this session keeps."""
         index = x.info.index
-        if index in values and x.folded is None:
+        if x.folded is None and index in values:
             return values[index]
         if x.is_constant or x.folded is not None:
             return np.asarray(x.value)[None]

@@ -9,7 +9,7 @@ import numpy as np
 
 from tflviz.core import Array, Displayed, InputError, NotFoundError, as_numbers, printable
 from tflviz.inputs import Input, read_input
-from tflviz.kernels import CHOICES, RUNTIME_NAMES, Graph, Program, Step, prepare
+from tflviz.kernels import CHOICES, RUNTIME_NAMES, Graph, Program, Step, kernel_settings, prepare
 from tflviz.model import Model
 
 from .session import Session, Values
@@ -117,7 +117,7 @@ class Trace(Displayed):
             step = step.for_inputs(arrays)
         assert step.prepared is not None
         reads = [arrays[position] if position < len(arrays) else None for position in step.prepared.reads]
-        with np.errstate(all="ignore"):
+        with kernel_settings():
             return [y[0, ...].copy() for y in step.run([x if x is None else x[None] for x in reads], session)]
 
     def explain(self, op: int, index: Any = None, output: int = 0) -> Explanation:

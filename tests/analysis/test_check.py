@@ -111,7 +111,7 @@ def known_to_litert(files):
 
 
 def test_literts_operators_and_versions_are_the_real_ones():
-    newest = {name: operator_lists.litert_versions(alone(name).operators[0])[-1] for name in BUILTINS}
+    newest = {name: tflviz.kernels.litert_versions(alone(name).operators[0])[-1] for name in BUILTINS}
     models = [alone(name, version) for name in BUILTINS for version in {1, newest[name], newest[name] + 1}]
     for model, known in zip(models, call(known_to_litert, [bytes(m.data) for m in models]), strict=True):
         kinds = {finding.kind for finding in check(model, "litert")}

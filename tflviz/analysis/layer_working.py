@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tflviz.core import Array, Shape, quantize_multiplier, rescale, wrap
+from tflviz.core import Array, Shape, counted, quantize_multiplier, rescale, wrap
 from tflviz.kernels.convolution import Convolution, Transposed
 from tflviz.kernels.hybrid import quantize_rows
 from tflviz.kernels.weighted import Weighted
@@ -67,7 +67,7 @@ def _integers(e: Explanation, layer: Weighted, items: Array, at: Shape) -> None:
     accumulators = layer.accumulators(items[item], slice(row, row + 1))[0, 0, pixel]
     whole, weight_scale = int(accumulators[channel]), float(layer.weight_scales[channel])
     scale, bits = layer.x.scale * weight_scale, layer.accumulator_bits
-    total = e.add("sum", f"the {centred.size:,} products, added up", whole - e.bias, scale)
+    total = e.add("sum", f"the {counted(centred.size, 'product')}, added up", whole - e.bias, scale)
     with_bias = f"{plus(total, e.bias)}, the bias" if layer.bias else "there is no bias"
     e.accumulator = e.add("accumulator", f"{with_bias}, in int{bits}", whole, scale)
     if bits < 64 and (wrapped := int(wrap(accumulators, bits)[channel])) != whole:
@@ -92,7 +92,7 @@ def _floats(e: Explanation, layer: Weighted, items: Array, at: Shape) -> None:
     band, place = layer.band_rows, (item, row % layer.band_rows, pixel * layer.channels + channel)
     first = row - row % band
     sums = layer.multiply(layer.gather(items, 0, layer.matrix.dtype)[:, first : first + band])
-    total = e.add("sum", f"the {inputs.size:,} products, added up in float32", sums[place])
+    total = e.add("sum", f"the {counted(inputs.size, 'product')}, added up in float32", sums[place])
     e.accumulator = e.add(
         "accumulator", f"{plus(total, e.bias)}, the bias", sums[place] + layer.biases[channel]
     )
@@ -115,7 +115,7 @@ def _hybrid(e: Explanation, layer: Weighted, items: Array, at: Shape) -> None:
     total = layer.multiply(windows)[0, 0, pixel * layer.channels + channel].item()
     total = int(total) if np.isfinite(total) else total
     e.accumulator = e.add(
-        "accumulator", f"the {inputs.size:,} products, in int32", total, scale * weight_scale
+        "accumulator", f"the {counted(inputs.size, 'product')}, in int32", total, scale * weight_scale
     )
     real = e.add("to float", f"{total} × {scale:.6g} × {weight_scale:.6g}", total * scale * weight_scale)
     biased = e.add("bias", plus(real, e.bias), real + e.bias)

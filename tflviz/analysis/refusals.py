@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 
 from tflviz.core import Error, LimitError, RefusedError, UnsupportedError, is_flex_op, printable
-from tflviz.kernels import RUNTIME_NAMES, Step
+from tflviz.kernels import RUNTIME_NAMES, Step, litert_versions
 from tflviz.kernels.registry import describe_form
 from tflviz.model import Operator
 
 from .findings import Finding, at, in_words, sentence
-from .operator_lists import litert_versions, ships
+from .operator_lists import ships
 
 _FIXED_SIZES = "It often comes from a size that was left open. Convert with fixed sizes, batch size included."
 #: What to do about an operator that Micro lacks.

@@ -32,7 +32,7 @@ from .names import (
     is_flex_op,
     is_validation_subgraph,
 )
-from .output import printable, write_atomically
+from .output import counted, printable, write_atomically
 from .quantization import Quantization
 from .rescale import ROUNDING_RULES, multiply_by_quantized, multiply_step, rescale
 from .rescale_folded import FoldedRescale, double_rounding
@@ -96,6 +96,7 @@ __all__ = [
     "checked_num_elements",
     "combine_hashes",
     "common_type",
+    "counted",
     "decode",
     "divide_toward_zero",
     "double_rounding",

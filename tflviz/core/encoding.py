@@ -8,6 +8,7 @@ import numpy as np
 
 from .dtypes import Array, DataType, TypeLike, as_type
 from .errors import InputError
+from .output import counted
 from .sizes import bytes_required
 
 Bytes = bytes | bytearray | memoryview
@@ -20,7 +21,7 @@ def decode(data: Bytes, dtype: TypeLike, shape: Sequence[int]) -> Array:
         return _decode_strings(data, math.prod(shape)).reshape(shape)
     if len(data) != bytes_required(kind, shape):
         raise InputError(
-            f"{kind} {list(shape)} takes {bytes_required(kind, shape):,} bytes, not {len(data):,}."
+            f"{kind} {list(shape)} takes {counted(bytes_required(kind, shape), 'byte')}, not {len(data):,}."
         )
     values = np.frombuffer(data, kind.numpy)
     if kind.bits < 8:

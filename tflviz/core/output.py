@@ -16,6 +16,11 @@ def printable(text: str, width: int | None = None) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def counted(count: int, noun: str) -> str:
+    """As in "1 byte" and "1,024 bytes"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def write_atomically(path: str | os.PathLike[str], data: bytes | str) -> None:
     """Write a whole file or, if anything fails, leave what was there. Text is UTF-8."""
     try:

@@ -3,6 +3,7 @@
 from .builtin_data import builtin_data_size
 from .choices import CHOICES, RUNTIME_NAMES, Choices, choices_of
 from .contract import Node, Operand, Prepared, SamplesDiffer, State, shared
+from .file_rules import litert_versions
 from .program import Graph, Program, prepare
 from .registry import (
     REGISTRY,
@@ -35,6 +36,7 @@ __all__ = [
     "is_unresolved_custom_op",
     "kernel",
     "kernel_settings",
+    "litert_versions",
     "op_name_by_registration",
     "prepare",
     "resolve",

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from tflviz.core import DataType, printable
+from tflviz.core import DataType, counted, printable
 
 from .graph import Operator, Subgraph, TensorInfo
 from .model import Model
@@ -67,7 +67,7 @@ def summarize(model: Model) -> str:
     lines = [
         f"{printable(model.name, 80)}: {model.kind}",
         f"{model.nbytes:,} bytes, of which {weights:,} are constants; "
-        f"{_counted(len(model.operators), 'operator')}, {_counted(len(model.tensors), 'tensor')}",
+        f"{counted(len(model.operators), 'operator')}, {counted(len(model.tensors), 'tensor')}",
     ]
     if model.kind.startswith("float in, float out"):
         lines.append("Give it real values and do not convert them: it quantizes and dequantizes by itself.")
@@ -118,7 +118,3 @@ def _at_most(lines: list[str]) -> list[str]:
     if len(lines) <= _MAX_ROWS:
         return lines
     return [*lines[: _MAX_ROWS - 20], f"... {len(lines) - _MAX_ROWS:,} more ...", *lines[-20:]]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -31,18 +31,19 @@ class _Cells(NamedTuple):
             return max(28, 10 + 6.2 * len(str(self.layout.size)))
         return 32 if self.layout.dtype.is_integer and self.layout.dtype.bits <= 8 else 56
 
-    def box(self, offset: int, x: float, y: float, width: float) -> Element:
+    def box(self, offset: int, x: float, y: float, width: float) -> list[Element]:
         label, shape = str(offset), self.layout.shape
         if self.values is not None:
             value = as_numbers(self.values.flat[offset : offset + 1], self.layout.dtype).item()
             label = str(value) if isinstance(value, int) else f"{value:.3g}"
         odd_row = len(shape) > 1 and offset // shape[-1] % 2
         style = "orange half selected" if offset == self.chosen else "grey wash" if odd_row else "blue soft"
-        parts = [
-            svg.rect(x + 1, y + 1, width - 2, _ROW - 2, style, 2),
-            svg.text(x + width / 2, y + _ROW / 2, svg.fit(label, width - 4, "small"), "small middle"),
+        if len(label) * 6.5 > width - 4:
+            label = svg.fit(label, width - 4, "small")
+        return [
+            svg.rect(x + 1, y + 1, width - 2, _ROW - 2, style, 2, key=f"element:{offset}"),
+            svg.text(x + width / 2, y + _ROW / 2, label, "small middle through"),
         ]
-        return svg.group(parts, key=f"element:{offset}")
 
 
 def _colour(axis: int, rank: int) -> str:
@@ -131,7 +132,7 @@ def _blocks(cells: _Cells, index: Sequence[int]) -> Picture:
                 )
             for c, column in enumerate(column_range):
                 offset = shape.offset([*prefix, row, column][len(prefix) + 2 - rank :])
-                elements.append(cells.box(offset, left + c * cells.width, top + r * _ROW, cells.width))
+                elements += cells.box(offset, left + c * cells.width, top + r * _ROW, cells.width)
         bottom = top + len(row_range) * _ROW
         more_right = dots(rank - 1, right + 8, (top + bottom) / 2 - 3, "…") if rank else []
         more_below = dots(rank - 2, (left + right) / 2, bottom + 2, "…") if rank > 1 else []
@@ -171,7 +172,7 @@ def _memory(cells: _Cells, byte: int | None) -> Picture:
     groups = page_of(offset // per_byte, -(-layout.size // per_byte), max(int(680 // (width * per_byte)), 1))
     shown = range(groups.start * per_byte, min(groups.stop * per_byte, layout.size))
     left, top = 22 * bool(shown.start), 38 if offset and not shown.start else 4
-    elements = [cells.box(at, left + n * width, top, width) for n, at in enumerate(shown)]
+    elements = [part for n, at in enumerate(shown) for part in cells.box(at, left + n * width, top, width)]
 
     start, step = layout.byte_of(shown.start), width * 8 / bits
     data = b"" if cells.values is None else encode(cells.values.flat[shown.start : shown.stop], layout.dtype)
@@ -182,9 +183,10 @@ def _memory(cells: _Cells, byte: int | None) -> Picture:
         x, y = left + n * step, top + _ROW + 2
         chosen = layout.element_at(start + n) == offset - offset % per_byte
         style = ("orange half" if chosen else "grey soft") + " selected" * (start + n == byte)
-        parts = [svg.rect(x + 1, y, step - 2, 17, style, 1)]
-        parts += [svg.text(x + step / 2, y + 8.5, f"{data[n]:02x}", "small mono middle")] if data else []
-        elements.append(svg.group(parts, key=f"byte:{start + n}", tooltip=f"byte {start + n:,}"))
+        name = f"byte {start + n:,}"
+        elements.append(svg.rect(x + 1, y, step - 2, 17, style, 1, key=f"byte:{start + n}", tooltip=name))
+        if data:
+            elements.append(svg.text(x + step / 2, y + 8.5, f"{data[n]:02x}", "small mono middle through"))
         if n % every == 0 and x + svg.text_width(f"{start + n:,}", "small") < WIDTH - 30:
             elements.append(svg.text(x + 1, y + 26, f"{start + n:,}", "small muted"))
     right = left + len(groups) * per_byte * width

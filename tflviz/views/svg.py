@@ -19,7 +19,8 @@ import numpy as np
 from tflviz.core import Array, printable
 
 __all__ = ["Element", "Marks", "arrow", "circle", "clip", "element", "fit", "group", "hatch", "image", "line",
-           "number", "path", "polyline", "rect", "span", "text", "text_width", "wrap_lines"]  # fmt: skip
+           "number", "path", "polyline", "rect", "rects", "span", "text", "text_width",
+           "wrap_lines"]  # fmt: skip
 
 LINE_HEIGHT = 18
 
@@ -89,6 +90,13 @@ def rect(
     if opacity is not None:
         box["style"] = f"fill-opacity:{opacity:.2f}"
     return element("rect", box, cls, **marks)
+
+
+def rects(corners: Iterable[tuple[float, float]], width: float, height: float, cls: str) -> Element:
+    """Many like rectangles, a little rounded, as one element, which a browser draws sooner."""
+    w, h = px(max(width - 4, 0)), px(max(height - 4, 0))
+    shape = f"m2 0h{w}q2 0 2 2v{h}q0 2-2 2h-{w}q-2 0-2-2v-{h}q0-2 2-2z"
+    return path("".join(f"M{px(x)} {px(y)}{shape}" for x, y in corners), cls)
 
 
 def circle(x: float, y: float, radius: float, cls: str = "", **marks: Unpack[Marks]) -> Element:

@@ -129,6 +129,7 @@ def number_grid(
         elements.append(svg.text(left + step * (column + 0.5), top - 8, label, "small muted middle"))
     for row, label in enumerate(row_labels):
         elements.append(svg.text(left - 6, top + cell_height * (row + 0.5), label, "small muted end"))
+    plain: dict[str, list[tuple[float, float]]] = {}  # boxes that do not answer the pointer, by their style
     for row, cells in enumerate(labels):
         for column, label in enumerate(cells):
             x, y, style = (
@@ -137,11 +138,15 @@ def number_grid(
                 cls(row, column) if callable(cls) else cls,
             )
             box = x + 1, y + 1, step - 2, cell_height - 2
-            parts = [svg.rect(*box, style, 2, None if opacity is None else opacity[row, column])]
-            parts += [svg.hatch(*box, f"{style.split()[0]} dim")] if "hatched" in style else []
+            parts = [svg.hatch(*box, f"{style.split()[0]} dim")] if "hatched" in style else []
             parts.append(svg.text(x + step / 2, y + cell_height / 2, label, "small middle"))
             name, hint = key and key(row, column), tooltip and tooltip(row, column)
+            if opacity is None and not (name or hint) and ("soft" in style or "wash" in style):
+                plain.setdefault(style, []).append(box[:2])
+            else:
+                parts.insert(0, svg.rect(*box, style, 2, None if opacity is None else opacity[row, column]))
             elements += [svg.group(parts, key=name, tooltip=hint)] if name or hint else parts
+    elements[:0] = [svg.rects(at, step - 2, cell_height - 2, style) for style, at in plain.items()]
     width = max(left + step * max(map(len, labels), default=0), svg.text_width(title, "bold"))
     return Picture(elements, width, top + cell_height * len(labels))
 

@@ -37,6 +37,7 @@ _MODIFIERS = {
     "half": "fill:currentColor;fill-opacity:.5;stroke:none",
     "outline": "fill:none;stroke:currentColor;stroke-width:1",
     "invisible": "fill:none;stroke:none;pointer-events:all",
+    "through": "pointer-events:none",
     "thin": "stroke-width:1",
     "thick": "stroke-width:2.5",
     "dashed": "stroke-dasharray:5 4",

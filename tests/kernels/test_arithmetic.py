@@ -93,6 +93,20 @@ def test_int16_scales_that_are_powers_of_two(name, exponents):
     assert_matches(model, *random_inputs(np.random.default_rng(0), model))
 
 
+@pytest.mark.parametrize("name", ["ADD", "SUB"])
+@pytest.mark.parametrize("shapes", [([60], [1, 60]), ([1, 60], []), ([2, 30], [30]), ([6, 1], [1, 6])])
+@pytest.mark.parametrize("shift", [0, 15, 16, 23])
+def test_powers_of_two_that_broadcast_or_lie_far_apart(name, shapes, shift):
+    inputs = [
+        (shapes[0], "int16", Quantization(2.0**-15)),
+        (shapes[1], "int16", Quantization(2.0 ** (-15 - shift))),
+    ]
+    output = np.broadcast_shapes(*shapes), "int16", Quantization(2.0**-15)
+    model = single(name, inputs, output, pot_scale_int16=True)
+    off_by_one = shift >= 16 and (name == "SUB" or shapes[0] == [60])  # the other sums abort LiteRT
+    assert_matches(model, *random_inputs(np.random.default_rng(0), model), refused=["litert"] * off_by_one)
+
+
 @pytest.mark.parametrize("name", ["ADD", "MUL"])
 def test_int16_without_scales_on_litert(name):
     model = single(name, [([500], "int16")] * 2, ([500], "int16"))

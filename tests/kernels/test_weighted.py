@@ -86,6 +86,8 @@ def random_layer(rng, name, form, bias_type=None, weight_zero_point=0, **changes
             .clip(-(2**30), 2**30)
             .astype("int64" if dtype == "int16" and bias_type != "int32" else "int32")
         )
+    if weight_type == "int16" and bias.dtype == "int64":
+        options["quantized_bias_type"] = "int64"
     b = Builder()
     inputs = [
         b.input(x_shape, dtype, x_grid),
@@ -123,6 +125,16 @@ def test_16_bit_layers_round_by_the_type_of_their_bias(name, bias_type):
         rng = np.random.default_rng(seed)
         model = random_layer(rng, name, "int16*int8", bias_type)
         assert_matches(model, *random_inputs(rng, model), refused=misread)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_16_bit_weights_with_each_kind_of_bias(seed):
+    rng = np.random.default_rng(seed)
+    model = random_layer(rng, "FULLY_CONNECTED", "int16", "int32")
+    assert assert_matches(model, *random_inputs(rng, model)) == ["litert"]
+    model = random_layer(rng, "FULLY_CONNECTED", "int16", "int64", quantized_bias_type="float32")
+    with pytest.raises(tflviz.Error, match="misread"):
+        tflviz.run(model, *random_inputs(rng, model))
 
 
 @pytest.mark.parametrize("form", ["float32", "int8"])

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from tflviz.core import Array, rounding_shift
+from tflviz.core import Array, broadcast_shapes, rounding_shift
 
 from .contract import Node, Prepared
 from .elementwise import (
@@ -59,8 +61,14 @@ class ShiftedSum:
 
     def __init__(self, op: Node, combine: np.ufunc, right_shifts: list[int]) -> None:
         op.require(
-            min(right_shifts) == 0 and max(right_shifts) < 32,
+            min(right_shifts) == 0,
             "with scales that are all powers of two, the output must have the larger of the inputs' scales",
+        )
+        a, b, cure = op.input(0), op.input(1), "Turn its option pot_scale_int16 off"
+        op.require(max(right_shifts) < 16, f"it shifts an int16 by 16 bits or more, which goes wrong. {cure}")
+        op.require(
+            op.name == "SUB" or a.size == b.size == math.prod(broadcast_shapes(a.shape, b.shape)),
+            f"with scales that are all powers of two, it cannot broadcast. {cure}",
         )
         self.combine, self.right_shifts, self.bounds = combine, right_shifts, activation_range(op)
 

@@ -29,8 +29,8 @@ def _scratch(op: Node) -> list[int]:
     "FULLY_CONNECTED",
     micro="float32 int8 int8*int4 int16*int8",
     litert="float32 int8 uint8 int8*int4 int16*int8 int16*int4 float32*int8 float32*int4 "
-    "int8*int2 int16*int2 float32*int2",
-    missing="int16 uint8>int16 int8>int16 float32*uint8",
+    "int8*int2 int16*int2 float32*int2 int16",
+    missing="uint8>int16 int8>int16 float32*uint8",
     weights=1,
     scratch=_scratch,
     pattern="row",
@@ -46,6 +46,8 @@ def fully_connected(op: Node) -> Prepared:
         raise UnsupportedError("tflviz does not know the scheme in its quant_spec option")
     op.require(weights.rank == 2 and weights.size, f"its weights must be [units, depth], not {weights}")
     units, depth = weights.shape
+    if weights.dtype == "int16" and (bias := op.optional(2)) and bias.dtype == "int64":
+        op.require(op.option("quantized_bias_type") == "int64", "it would misread its int64 bias as int32")
     op.require(x.size % depth == 0, f"{x} is not a whole number of rows of {depth} values")
     shape = (x.size // depth, units)
     # Micro takes only the count of rows from the stored output shape.

@@ -79,7 +79,7 @@ Key = tuple[str, str | None]  #: A builtin name and None, or "CUSTOM" and a cust
 FAMILIES = """
     fully_connected convolution reshape pooling softmax arithmetic quantize pad reductions rearrange
     join sigmoids activations slicing batch_matmul binary_math blocks control convolution_3d detection
-    fourier gather generate logic lstm normalization recurrent resize svdf unary_math
+    fourier gather generate logic lstm normalization recurrent reduce_window resize svdf unary_math
 """
 
 

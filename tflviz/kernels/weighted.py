@@ -41,8 +41,10 @@ class Weighted:
         self.bounds = activation_range(op)
         self.zero_point = x.zero_point if self.is_integer else 0
         wide = x.dtype is DataType.INT16 and (self.bias is None or self.bias.dtype is DataType.INT64)
+        wide |= self.weights.dtype is DataType.INT16
         self.accumulator_bits = op.choices.accumulator_bits or (64 if wide else 32)
-        rule = op.choices.dense_rounding if op.name == "FULLY_CONNECTED" else op.choices.rounding
+        is_dense = op.name == "FULLY_CONNECTED" and self.weights.dtype is not DataType.INT16
+        rule = op.choices.dense_rounding if is_dense else op.choices.rounding
         self.rule = "wide" if wide and rule == "double" else rule
 
     def prepared(self, reads: int = 0, workspace: int = 0) -> Prepared:

@@ -16,6 +16,7 @@ from .ties import in_set_order, in_sort_order
 #: LiteRT numbers temporaries after the file's tensors, and the numbers decide ties. These kernels reserve
 #: so many numbers, used or not: the first group when they are made, the second when they prepare.
 _RESERVED_EARLY = {
+    "STABLEHLO_REDUCE_WINDOW": 2,
     "ADD_N": 1,
     "RNN": 6,
     "SVDF": 6,

@@ -8,7 +8,7 @@ import pytest
 import tflviz
 from tests.memory.graphs import random_inputs, random_model
 from tests.oracles import real_run
-from tests.widgets.sweep import run_code, sweep
+from tests.widgets.sweep import run_code, sweep, words
 from tflviz import Builder, samples
 from tflviz.analysis.recording import Recording
 from tflviz.memory import PLANNERS
@@ -143,3 +143,18 @@ def test_a_plan_shows_itself():
     bundle = tflviz.plan(samples.sample("sine_int8"))._repr_mimebundle_()
     assert "padding" in bundle["image/svg+xml"]
     assert "kTensorArenaSize" in bundle["text/plain"]
+
+
+def test_a_name_moves_out_of_the_hatching_and_the_legend_lists_only_what_is_drawn():
+    b = Builder()
+    x = b.input([64], name="x")
+    for name in "abc":
+        x = b.op("ABS", [x], [64], name=name)
+    model = b.build(x)
+    panel = ArenaPanel(model, tensor="x")
+    drawing = ElementTree.fromstring(panel.picture.to_svg())
+    lost = drawing.find(".//{*}rect[@class='red outline thick']")
+    name = next(text for text in drawing.iterfind(".//{*}text") if text.text == "b")
+    assert float(name.get("x")) > float(lost.get("x")) + float(lost.get("width")) + 20
+    assert "overwritten here" in words(panel)
+    assert not {"overwritten here", "stale, but still there"} & set(words(ArenaPanel(model, tensor="c")))

@@ -20,6 +20,8 @@ MOST_SPECKS = 1000  # smaller ones, drawn as one shape
 COLOURS = {"input": "green", "output": "orange", "scratch": "purple", "unused": "grey", "guess": "grey"}
 _NAMES = {"activation": "other tensor", "unused": "never used", "guess": "size guessed", "variable": "state"}
 
+Box = tuple[float, float, float, float]  #: Left, top, width and height in pixels.
+
 
 def plan_view(plan: Plan, ram: int | str | None = None) -> Picture:
     """A plan with what it means. `ram`, such as "64K", adds Micro's tail and a line for the budget."""
@@ -37,7 +39,9 @@ def plans_view(plans: Sequence[Plan], ram: int | str | None = None) -> Picture:
         ArenaChart(plan, WIDTH / 2 - 8, 230, budget=budget, top=top, is_small=True).picture()
         for plan in plans
     ]
-    rows = [beside(*charts[row : row + 2], gap=16) for row in range(0, len(charts), 2)]
+    # One drawing, which shrinks in a narrow page where separate ones would wrap into a column.
+    grid = stack(*(beside(*charts[row : row + 2], gap=16) for row in range(0, len(charts), 2)))
+    drawing = Picture(grid.elements, grid.width, grid.height)
     sizes = [
         f"{words.title(plan)}: {'' if plan.exact else 'about '}{plan.size:,} bytes"
         + ("" if budget is None else " (fits)" if plan.ram() <= budget else " (does not fit)")
@@ -49,7 +53,7 @@ def plans_view(plans: Sequence[Plan], ram: int | str | None = None) -> Picture:
         for note in words.notes(plan)
     )
     small_print = paragraph("\n".join(notes), "small") if notes else None
-    return stack(*rows, key_view(plans, budget), small_print, gap=6, caption=". ".join(sizes) + ".")
+    return stack(drawing, key_view(plans, budget), small_print, gap=6, caption=". ".join(sizes) + ".")
 
 
 def key_view(plans: Sequence[Plan], budget: int | None, more: Mapping[str, str] | None = None) -> Picture:
@@ -114,6 +118,9 @@ class ArenaChart(Chart):
             else ticks(0, top, height / 60),
         )
         self.column = self.x(1) - self.x(0)  #: The width of one moment, in pixels.
+        self.key: dict[str, str] = {}  #: The legend's entries for what has been marked.
+        self._lost: dict[Buffer, Box] = {}  # the hatched part of a buffer, which its name must avoid
+        self._rule_labels: list[tuple[float, float, float]] = []  # middle and half the width
         if not is_small:
             self.band(
                 first - 0.5, last + 0.5, "invisible", key="time", cells=(1, len(self.moments)), drag=True
@@ -139,8 +146,8 @@ class ArenaChart(Chart):
                 marks[moment], free = str(operator), moment + apart
         return marks
 
-    def corners(self, b: Buffer) -> tuple[float, float, float, float]:
-        """Left, top, width and height in pixels. No buffer is too small to see."""
+    def corners(self, b: Buffer) -> Box:
+        """A buffer's place. No buffer is too small to see."""
         gap = min(self.column / 10, 3)
         start, stop = self._handovers.get(b, (b.first - 0.5, b.last + 0.5))
         left, right = max(self.x(start) + gap, self.left), min(self.x(stop) - gap, self.right)
@@ -171,7 +178,7 @@ class ArenaChart(Chart):
                     left, top, width, height, look, key=key, tooltip=self._tooltip(b) if clickable else None
                 )
             )
-        self._names([shown[n] for n in boxes])
+        self._named = [shown[n] for n in boxes]
 
     def _skyline(self, buffers: Sequence[Buffer]) -> None:
         """How high the arena is filled, behind boxes too many or too thin to tell apart."""
@@ -183,26 +190,24 @@ class ArenaChart(Chart):
         floor = svg.px(self.bottom)
         self.add(svg.path(f"M{int(self.left)} {floor}{steps}V{floor}z", "blue half dim"))
 
-    def _names(self, buffers: Sequence[Buffer]) -> None:
+    def _names(self) -> list[svg.Element]:
         """A name inside each box that has room, or else its tensor's index. No two names touch."""
-        texts = []
-        taken: list[tuple[float, float, float]] = []
-        for b in buffers:
+        texts, taken = [], list(self._rule_labels)
+        for b in self._named:
             left, top, width, height = self.corners(b)
-            if height < 11 or width < 12:
-                continue
-            role = b.role if b.role in ("input", "output", "scratch") else ""
-            choices = [
-                printable(b.label, 30) if b.tensor is not None else "",
-                role,
-                "" if b.tensor is None else str(b.tensor),
-            ]
-            name = next((each for each in choices if each and svg.text_width(each, "small") <= width - 3), "")
-            x, y, half = left + width / 2, top + height / 2, svg.text_width(name, "small") / 2
-            if name and not any(abs(x - at) < half + other and abs(y - row) < 11 for at, row, other in taken):
+            y, look = top + height / 2, "small middle"
+            if (lost := self._lost.get(b)) and lost[1] - 8 < y < lost[1] + lost[3] + 8:
+                rest = left + width - lost[0] - lost[2]
+                if _name(b, rest, height):
+                    left, width = left + width - rest, rest
+                else:
+                    look += " halo"
+            name = _name(b, width, height)
+            x, half = left + width / 2, svg.text_width(name, "small") / 2
+            if name and not any(abs(x - at) < half + other and abs(y - row) < 12 for at, row, other in taken):
                 taken.append((x, y, half))
-                texts.append(svg.text(x, y, name, "small middle"))
-        self.annotate(_unclickable(texts))
+                texts.append(svg.text(x, y, name, look))
+        return texts
 
     def _tooltip(self, b: Buffer) -> str:
         name = b.label if b.tensor is None else f"tensor {b.tensor} {b.label}"
@@ -228,18 +233,20 @@ class ArenaChart(Chart):
             self.box(first, plan.size, last, plan.ram(), "grey wash hatched")
         self.hline(plan.size)
         fits = plan.ram() <= budget
-        self.hline(
-            budget,
-            f"RAM {budget:,}: {'fits' if fits else 'does not fit'}",
-            f"{'ink' if fits else 'red'} thick",
-        )
+        label = f"RAM {budget:,}: {'fits' if fits else 'does not fit'}"
+        self.hline(budget, label, f"{'ink' if fits else 'red'} thick")
+        half = svg.text_width(label, "small") / 2
+        self._rule_labels.append((self.right - half, self.y(budget) - 9, half + 4))
 
     def mark_operator(self, operator: int) -> None:
         """Shade the operator that has just run, with the subgraphs that it calls."""
         own = [m for m in self.moments if m >= 0 and self.plan.moments[m].caller == operator] or [START]
         left, right = self.x(own[0] - 0.5), self.x(own[-1] + 0.5)
-        shade = svg.rect(left, self.top, max(right - left, 2), self.bottom - self.top, "ink", opacity=0.09)
-        self.add(_unclickable([shade]))
+        shade = left, self.top, max(right - left, 2), self.bottom - self.top
+        self.add(svg.rect(*shade, "ink through", opacity=0.06))
+        # Padding is grey too, so a bar on the axis tells the two apart.
+        self.annotate(svg.rect(left, self.bottom + 2, shade[2], 3, "ink"))
+        self.key["now"] = "ink line thick"
 
     def mark_buffer(self, b: Buffer) -> None:
         """Outline a buffer, follow its stale bytes with dashes, and hatch the place where they are lost."""
@@ -247,14 +254,30 @@ class ArenaChart(Chart):
         stale = b._replace(first=b.last + 1, last=culprit.first - 1 if culprit else self.moments[-1])
         outlines = [(b, "ink outline thick"), (stale, "muted outline dashed")]
         marks = [svg.rect(*self.corners(box), look) for box, look in outlines if self._in_sight(box)]
+        if self._in_sight(stale):
+            self.key["stale, but still there"] = "muted outline dashed"
         if culprit and culprit.first in self.moments:
             start, stop = max(b.offset, culprit.offset), min(b.end, culprit.end)
             lost = self.corners(culprit._replace(offset=start, size=stop - start, last=culprit.first))
             marks += [svg.rect(*lost, "red outline thick"), svg.hatch(*lost, "red dim", 5)]
-        self.add(_unclickable(marks))
+            self._lost[culprit], self.key["overwritten here"] = lost, "red outline hatched"
+        self.add(svg.group(marks, cls="through"))
+
+    def picture(self, caption: str = "", code: str = "") -> Picture:
+        made = super().picture(caption, code)
+        made.elements.append(svg.group(self._names(), cls="through"))
+        return made
 
     def _in_sight(self, b: Buffer) -> bool:
         return max(b.first, self.moments[0]) <= min(b.last, self.moments[-1])
+
+
+def _name(b: Buffer, width: float, height: float) -> str:
+    """The fullest name of a buffer that fits in a box, if any does. Digits need less height than letters."""
+    role = b.role if b.role in ("input", "output", "scratch") else ""
+    names = [role] if b.tensor is None else [printable(b.label, 30), role]
+    choices = names * (height >= 15) + [str(b.tensor)] * (b.tensor is not None and height >= 11)
+    return next((each for each in choices if each and max(svg.text_width(each, "small"), 9) <= width - 3), "")
 
 
 def _handovers(buffers: Sequence[Buffer]) -> dict[Buffer, tuple[float, float]]:
@@ -268,10 +291,3 @@ def _handovers(buffers: Sequence[Buffer]) -> dict[Buffer, tuple[float, float]]:
             spans[other] = spans[other][0], min(spans[other][1], b.first)
         live.append(b)
     return spans
-
-
-def _unclickable(elements: Sequence[svg.Element]) -> svg.Element:
-    """Marks that let clicks through to the boxes under them."""
-    made = svg.group(elements)
-    made.set("pointer-events", "none")
-    return made

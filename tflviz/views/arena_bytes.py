@@ -48,12 +48,7 @@ def step_view(
             close_up = _close_up(plan, recording, operator, focus)
         if not all(_is_real(plan, b) for b in plan.buffers):
             remark = "Scratch and called subgraphs have their places, but their bytes are not reproduced."
-    marks = {"stale, but still there": "muted outline dashed", "overwritten here": "red outline hatched"}
-    keys = key_view(
-        [plan],
-        budget,
-        (marks if chosen else {}) | ({"just written": "orange line thick"} if recording else {}),
-    )
+    keys = key_view([plan], budget, chart.key | ({"just written": "orange line thick"} if recording else {}))
     return stack(picture, keys, close_up, notes_view(plan, remark), gap=8)
 
 
@@ -123,6 +118,6 @@ def _close_up(plan: Plan, recording: Recording, operator: int, b: Buffer) -> Pic
         [[f"{value:02x}" for value in row] for row in rows],
         cls=lambda row, column: look if row and rows[0][column] != rows[1][column] else "grey wash",
         cell_width=27,
-        title=svg.fit(f"In the place of '{b.label}', from offset {start:,}", WIDTH - 20, "bold"),
+        title=f"In the place of '{svg.fit(b.label, 300, 'bold')}', from offset {start:,}",
         row_labels=labels,
     )

@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 import tflviz
 from tflviz import Builder, Quantization
 from tflviz.analysis.values import Planes, Values, holds_scores
+from tflviz.core import DataType
+from tflviz.views.details import operator_view
 from tflviz.views.graph import graph_view
 from tflviz.views.plots import plot_channel_ranges, plot_feature_maps, plot_histogram
 from tflviz.views.values import statistics_view, values_view
@@ -176,3 +178,26 @@ def test_a_name_is_not_a_formula_in_a_plot(plot):
     model = b.build(b.constant(np.eye(3, dtype=np.float32), name=r"$\nonsense{$"))
     assert plot(model, 0, ax=figure.subplots()).get_title() == r"$\nonsense{$"
     figure.draw_without_rendering()
+
+
+@pytest.mark.parametrize("shape", [(1, 25, 5, 64), (1, 4, 20, 36), (1, 8, 8, 36)])
+def test_maps_of_any_proportions_fill_the_contact_sheet(shape):
+    picture = values_view(Values(RANDOM.normal(size=shape).astype(np.float32), DataType.FLOAT32, None))
+    maps = ElementTree.fromstring(picture.to_svg()).findall(".//{*}g[@data-key]/{*}image")
+    assert len(maps) == 36
+    width, height = float(maps[0].get("width")), float(maps[0].get("height"))
+    assert width / height == pytest.approx(shape[2] / shape[1], rel=0.02)
+    assert width * height > 700
+
+
+def test_options_are_spelled_as_they_were_written():
+    b = Builder()
+    model = b.build(b.op("LEAKY_RELU", [b.input([2])], [2], alpha=0.6))
+    assert "alpha=0.6, version 1" in words(operator_view(model.subgraphs[0], model.operators[0]))
+
+
+def test_long_numbers_on_an_axis_are_left_out_where_they_would_touch():
+    wide = np.linspace(-2.1e9, 2.1e9, 50).astype(np.int32)
+    drawn = words(statistics_view(Values(wide, DataType.INT32, None)))
+    assert {"-2,000,000,000", "0"} <= set(drawn)
+    assert "-1,000,000,000" not in drawn

@@ -127,3 +127,10 @@ def test_flipping_bits_of_a_float():
 )
 def test_an_impossible_setting_shows_a_message(settings, message):
     assert message.lower() in QuantizationLab(**settings).current.canvas.markup.lower()
+
+
+def test_a_page_of_channels_says_how_many_there_are():
+    lab = QuantizationLab(tflviz.sample("digits_float"), topic="Channels")
+    assert "channel" in words(lab)
+    lab = QuantizationLab(np.random.default_rng(0).normal(size=(70, 70)), topic="Channels", channel=40)
+    assert "channels 32 to 63 of 70" in words(lab)

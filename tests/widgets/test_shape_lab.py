@@ -130,3 +130,9 @@ def test_broadcasting_agrees_with_numpy():
 )
 def test_an_impossible_shape_shows_a_message(shape, message):
     assert message in ShapeLab(shape=shape).current.canvas.markup
+
+
+def test_the_followed_element_is_in_sight_in_whichever_channel_a_reshape_puts_it():
+    lab = ShapeLab(np.arange(6 * 7 * 40, dtype=np.float32).reshape(1, 6, 7, 40), topic="Reshape")
+    assert lab.picture.markup.count('class="orange outline thick through"') == 3
+    assert {"is at [0, 0, 23]", "channel 23"} <= {line.removeprefix("○ ") for line in words(lab)}

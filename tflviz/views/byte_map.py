@@ -192,8 +192,10 @@ def _closer(layout: FileLayout, base: int, region: Region) -> Picture:
         svg.path("".join(f"M{px(_LEFT + n * step)} 35v6m0 24v5" for n in range(0, 33, size)), "ink")
     )
     words = f"{base} + offset {region.start:,} = {address:,}, which {verdict}"
-    elements.append(svg.text(_LEFT + (address - first) * step, 81, f"↑ {words}", f"{colour} small bold"))
-    return Picture(elements, WIDTH, 90)
+    x = _LEFT + (address - first) * step
+    left = min(x - 4, WIDTH - 4 - svg.text_width(words, "small bold"))
+    elements += [svg.arrow(x, 84, x, 70, colour), svg.text(left, 93, words, f"{colour} small bold")]
+    return Picture(elements, WIDTH, 102)
 
 
 def _listing(layout: FileLayout, wrong: Array, base: int, chosen: Region) -> Picture | None:

@@ -33,7 +33,10 @@ def channel_grids_view(
     grids = _grids(rows[shown.start : shown.stop], trip.grid, shared.grid, shown, channel)
     bars = _scores(scores, per_channel, shown, channel)
     height, step = grids.height + bars.height, grids.x(1) - grids.x(0)
-    elements = [svg.rect(grids.x(channel - 0.5), grids.top, step, height - grids.top - 18, "orange wash", 3)]
+    elements = [
+        svg.rect(grids.x(channel - 0.5), top, step, bottom - top, "orange wash", 3)
+        for top, bottom in ((grids.top, grids.bottom), (grids.height + bars.top, height - 18))
+    ]
     elements += [grids.picture().at(0, 0), bars.picture().at(0, grids.height)]
     elements += [
         svg.rect(grids.x(n - 0.5), 0, step, height, "invisible", key=f"channel:{n}", drag=True) for n in shown
@@ -94,8 +97,10 @@ def _scores(scores: dict[bool, Array], per_channel: bool, shown: range, channel:
     top = 1.15 * float(both[np.isfinite(both)].clip(max=120).max(initial=10))
     names = {False: "per tensor", True: "per channel"}
     marks = {n: str(n) for n in shown if shown.stop < 100 or n % (2 if shown.stop < 1000 else 4) == 0}
+    total = both.shape[1]
+    label = "channel" if len(shown) == total else f"channels {shown.start:,} to {shown[-1]:,} of {total:,}"
     chart = Chart(
-        (shown.start - 0.5, shown.stop - 0.5), (0, top), WIDTH, 150, x_label="channel", y_label="SQNR, dB",
+        (shown.start - 0.5, shown.stop - 0.5), (0, top), WIDTH, 150, x_label=label, y_label="SQNR, dB",
         x_ticks=marks, key={names[per_channel]: "blue half", names[not per_channel]: "ink dot"}, left=_LEFT,
     )  # fmt: skip
     width = min(chart.x(1) - chart.x(0), 60)

@@ -105,10 +105,13 @@ class Chart:
         grid = "".join(f"M{px(self.left)} {px(self.y(value))}H{px(self.right)}" for value in ys)
         notches = "".join(f"M{px(self.x(value))} {px(self.bottom)}v4" for value in xs)
         labels = [svg.text(self.left - 6, self.y(value), label, "small end") for value, label in ys.items()]
+        taken: list[tuple[float, float]] = []
         for value, label in xs.items():
             half = svg.text_width(label, "small") / 2
             centre = min(max(self.x(value), half), self.width - half)
-            labels.append(svg.text(centre, self.bottom + 12, label, "small middle"))
+            if all(abs(centre - at) > half + other + 2 for at, other in taken):  # or it keeps only its notch
+                taken.append((centre, half))
+                labels.append(svg.text(centre, self.bottom + 12, label, "small middle"))
         if x_label:
             labels.append(svg.text((self.left + self.right) / 2, self.height - 8, x_label, "middle"))
         if y_label:

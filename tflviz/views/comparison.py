@@ -20,6 +20,7 @@ from .svg import Element, number
 ROWS = 32  #: Layers listed at most. Of more, those that add most error are.
 _ROW, _BARS = 19, (190, 400)
 _COLUMNS = {"alone": 456, "so far": 504, "clipped": 556, "codes": 602}
+_HALF = 290  # two charts fit side by side in a window of 800 pixels
 _FLOOR_DB = 60  # an error of 0.1% has no bar
 
 
@@ -112,13 +113,13 @@ def _range_view(layer: Layer) -> Picture:
     if (spread := layer.histogram()) is None:
         low, high = (number(end, 3) for end in layer.float_range)
         return paragraph(
-            f"Its output, {low} to {high}, is not quantized, so it has no range to fit.", "muted", 350
+            f"Its output, {low} to {high}, is not quantized, so it has no range to fit.", "muted", _HALF
         )
     title = "Float values against its range" if spread.whose == "output" else "The input against its range"
     return spread_view(spread, title)
 
 
-def spread_view(spread: Spread, title: str, width: float = 330, has_range: bool = True) -> Picture:
+def spread_view(spread: Spread, title: str, width: float = _HALF, has_range: bool = True) -> Picture:
     """A histogram over a tensor's range, with what lies beyond it hatched."""
     edges, (low, high) = spread.edges, spread.range
     heights = np.log10(spread.counts + 1.0)  # or the few values that are clipped would not show
@@ -147,7 +148,7 @@ def _channels_view(layer: Layer) -> Picture | None:
     count, worst = len(layer.channel_db), layer.worst_channel
     heights = _FLOOR_DB - np.nan_to_num(layer.channel_db, nan=_FLOOR_DB).clip(0, _FLOOR_DB)
     chart = Chart(
-        (-0.5, count - 0.5), (0, _FLOOR_DB + 14), 330, 170, title="Error added to each channel",
+        (-0.5, count - 0.5), (0, _FLOOR_DB + 14), _HALF, 170, title="Error added to each channel",
         x_label="channel", x_ticks={n: f"{n:,}" for n in range(0, count, -(-count // 8))},
         y_ticks={_FLOOR_DB - db: percent(db) for db in range(0, _FLOOR_DB + 1, 20)},
     )  # fmt: skip

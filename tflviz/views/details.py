@@ -65,7 +65,9 @@ def operator_view(graph: Subgraph, op: Operator, selected: int | None = None) ->
     if options.get("quantized_bias_type") == "float32":  # how the schema spells "not set"
         del options["quantized_bias_type"]
     spelled = [
-        f"{printable(name, 40)}={printable(str(value), 60)}" for name, value in list(options.items())[:24]
+        f"{printable(name, 40)}={printable(f'{value:.7g}' if isinstance(value, float) else str(value), 60)}"
+        for name, value in list(options.items())[:24]
+        if not isinstance(value, bytes) or value
     ]
     if op.is_custom and not options and op.custom_options:
         spelled = [f"{counted(len(op.custom_options), 'byte')} of custom options"]
@@ -161,10 +163,10 @@ def trace_view(trace: Trace) -> Picture:
     stages = [("input", index) for index in model.inputs[:1]]
     stages += [(f"{op.index} {op.name}", op.outputs[0]) for op in operators[::-stride][::-1]]
     elements = [
-        _stage(trace, label, index).at(102 * (n % 7), 128 * (n // 7))
+        _stage(trace, label, index).at(102 * (n % 7), 142 * (n // 7))
         for n, (label, index) in enumerate(stages)
     ]
-    strip = Picture(elements, 102 * min(len(stages), 7), 128 * -(-len(stages) // 7) - 8)
+    strip = Picture(elements, 102 * min(len(stages), 7), 142 * -(-len(stages) // 7) - 8)
     which = "each operator" if stride == 1 else f"1 in {stride} operators"
     answers = [_answer(trace, index) for index in model.outputs[:3]]
     caption = [f"{printable(model.name, 60)} on {trace.label}.", *(answer.caption for answer in answers)]
@@ -185,16 +187,16 @@ def _stage(trace: Trace, label: str, index: int) -> Picture:
         if values.is_numeric:
             coloured = label == "input" and is_colour(values)
             planes = Planes(shape)
-            image = thumbnail(values, planes, planes.liveliest(values), 0, 0, 84)
-            image = colour_picture(values, 0, 0, 84) if coloured else image
+            image = thumbnail(values, planes, planes.liveliest(values), 0, 0, (84, 84))
+            image = colour_picture(values, 0, 0, (84, 84)) if coloured else image
     except Error:
         pass  # a tensor without values, such as a handle, stays a blank square
-    short = label if svg.text_width(label[:99], "small") <= 98 else label.partition("_")[0]
-    words = [
-        svg.text(42, 96, svg.fit(short, 98, "small"), "small middle"),
-        svg.text(42, 110, svg.fit("×".join(map(str, shape)), 98, "small"), "small middle muted"),
-    ]
-    return Picture([svg.group([image, *words], 7, 0)], 98, 120)
+    fits = svg.text_width(label[:99], "small") <= 98
+    lines = [label] if fits else svg.wrap_lines(label[:99].replace("_", " "), 98, "small")[:2]
+    words = [svg.text(42, 96 + 13 * n, line, "small middle") for n, line in enumerate(lines)]
+    sizes = svg.fit("×".join(map(str, shape)), 98, "small")
+    words.append(svg.text(42, 97 + 13 * len(lines), sizes, "small middle muted"))
+    return Picture([svg.group([image, *words], 7, 0)], 98, 134)
 
 
 def _answer(trace: Trace, index: int) -> Picture:

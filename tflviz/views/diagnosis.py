@@ -52,7 +52,7 @@ def candidate_view(candidate: Candidate, sample: int = 0, language: str | None =
         paragraph(sentence),
         beside(
             Picture([_seen(candidate, sample, 0, 4, 160, 160)], 160, 170),
-            spread_view(candidate.histogram(), title, 480, has_range),
+            spread_view(candidate.histogram(), title, 420, has_range),
             gap=16,
         ),
         *(code_block(code) for name, code in lines.items() if language in (None, name)),

@@ -12,7 +12,7 @@ from .picture import Picture, beside, paragraph, stack
 from .tables import table
 from .terms import Parts, maps_view, terms_view
 
-_HALF = 340
+_HALF = 286  # two fit side by side in a window of 800 pixels
 
 
 def explanation_view(e: Explanation, part: int | None = None) -> Picture:
@@ -26,7 +26,7 @@ def explanation_view(e: Explanation, part: int | None = None) -> Picture:
         maps_view(e, parts, part),
         terms_view(e, parts, part),
         _steps(e),
-        beside(*lines, gap=36) if lines else None,
+        beside(*lines, gap=24) if lines else None,
         paragraph(words) if words else None,
         gap=14,
         caption=e.headline,
@@ -61,9 +61,7 @@ def _rounding_line(e: Explanation) -> Picture | None:
     elements = [svg.text(0, 8, "Rounding", "bold"), svg.line(x(low), 56, x(high), 56, "muted")]
     for whole in range(low, high + 1):
         elements.append(svg.line(x(whole), 51, x(whole), 61, "muted"))
-        elements.append(
-            svg.text(x(whole), 72, whole, "middle " + ("bold orange" if whole == rounded else "muted"))
-        )
+        elements.append(_label(x(whole), 72, str(whole), "bold orange" if whole == rounded else "muted"))
         if whole < high:
             elements.append(svg.line(x(whole + 0.5), 46, x(whole + 0.5), 63, "muted thin"))
             elements.append(svg.text(x(whole + 0.5), 72, "half", "small muted middle"))
@@ -97,5 +95,5 @@ def _clamp_line(e: Explanation) -> Picture | None:
 
 
 def _label(x: float, y: float, words: str, cls: str) -> svg.Element:
-    half = svg.text_width(words) / 2
+    half = svg.text_width(words, cls) / 2
     return svg.text(min(max(x, half), _HALF - half), y, words, f"middle {cls}")

@@ -21,7 +21,8 @@ def odd_shapes_view(layouts: Sequence[tuple[str, Layout]], chosen: int) -> Pictu
         parts = [
             svg.rect(0, 0, WIDTH, 42, "orange soft" if row == chosen else "grey wash", 4),
             svg.text(8, 21, svg.fit(name, 180, "bold"), "bold"),
-            svg.text(196, 21, svg.fit(listed(layout.signature), 150, "mono"), "mono"),
+            svg.text(196, 14, svg.fit(listed(layout.signature), 164, "mono"), "mono"),
+            svg.text(196, 31, layout.dtype, "small muted"),
             svg.text(380, 21, len(layout.shape), "end"),
             svg.text(456, 21, f"{layout.size:,}", "end"),
             svg.text(528, 21, f"{layout.nbytes:,}", "end"),

@@ -8,7 +8,7 @@ from tflviz.analysis.shapes import Reordering
 from tflviz.core import Array, Shape
 
 from . import svg
-from .lab_parts import listed, percent
+from .lab_parts import listed, page_of, percent
 from .picture import WIDTH, Picture
 from .svg import Element
 
@@ -71,39 +71,32 @@ def thinning(rows: int, columns: int) -> tuple[int, int]:
 
 
 def _picture(array: Array, axes: str, ends: tuple[float, float], at: Shape, clickable: bool) -> Picture:
-    """Three channels that come last are one colour picture. Otherwise the first four are planes."""
+    """Three channels that come last are one colour picture. Otherwise the four around `at` are planes."""
     first = axes[0] == "C"
     planes, (plane, row, column) = (array, at) if first else (np.moveaxis(array, 2, 0), (at[2], *at[:2]))
     channels, rows, columns = planes.shape
     down, across = thinning(rows, columns)
-    shades = np.nan_to_num(
-        (planes[:4, ::down, ::across] / 2.0 - ends[0] / 2) / (ends[1] / 2 - ends[0] / 2 or 1)
-    )
+    shown = page_of(plane, channels, 4)
+    thinned = planes[shown.start : shown.stop, ::down, ::across]
+    shades = np.nan_to_num((thinned / 2.0 - ends[0] / 2) / (ends[1] / 2 - ends[0] / 2 or 1))
     shades = np.rint(shades.clip(0, 1) * 255).astype(np.uint8)
     colour = channels == 3 and not first
     images = [np.moveaxis(shades, 0, 2)] if colour else list(shades)
     side = _SIDE if len(images) == 1 else (_SIDE - 4) / 2
     width, height = (max(side * size / max(rows, columns), 24) for size in (columns, rows))
-    elements = []
-    for n, pixels in enumerate(images):
-        x, y = (side + 4) * (n % 2), (height + 4) * (n // 2)
+    elements, top = [], 19 * (len(images) > 1)
+    for place, (n, pixels) in enumerate(zip(shown, images, strict=False)):
+        x, y = (side + 4) * (place % 2), top + (top + height + 4) * (place // 2)
         key = f"pixel:{plane if colour else n}" if clickable else None
         elements.append(svg.image(x, y, width, height, pixels, key=key, cells=pixels.shape[:2], drag=True))
+        elements.append(svg.rect(x, y, width, height, "grey outline dim through"))
         if len(images) > 1:
-            label = svg.text(x + 4, y + 10, "RGB"[n] if channels == 3 else f"channel {n}", "small bold halo")
-            label.set("pointer-events", "none")
-            elements.append(label)
+            elements.append(svg.text(x, y - 11, "RGB"[n] if channels == 3 else f"channel {n}", "small"))
         if colour or n == plane:
             centre = x + width * (column + 0.5) / columns, y + height * (row + 0.5) / rows
-            rings = svg.group(
-                [
-                    svg.circle(*centre, 7.5, "paper outline thick"),
-                    svg.circle(*centre, 5, "orange outline thick"),
-                ]
-            )
-            rings.set("pointer-events", "none")
-            elements.append(rings)
-    return Picture(elements, _SIDE, (height + 4) * -(-len(images) // 2) - 4)
+            elements.append(svg.circle(*centre, 7.5, "paper outline thick through"))
+            elements.append(svg.circle(*centre, 5, "orange outline thick through"))
+    return Picture(elements, _SIDE, (top + height + 4) * -(-len(images) // 2) - 4)
 
 
 def _memory(moved: Reordering, axes: str, transposed: bool) -> list[Element]:

@@ -98,12 +98,12 @@ def _stairs(grid: Grid, span: tuple[float, float]) -> Chart:
         svg.path(f"M{svg.px(chart.left)} {svg.px(y)}H{svg.px(x)}V{svg.px(chart.bottom)}", "muted thin dashed")
     )
     if chart.left <= x <= chart.right and chart.top <= y <= chart.bottom:
-        # The stairs rise to the right, so there is room below on the right, or else above on the left.
+        # Under the stairs, since the probe's label is above them.
         words = f"zero point: 0.0 is code {grid.zero_point}"
         if y > chart.bottom - 26:
             label = svg.text(x + 64, y + 1, words, "small halo")
         elif x > chart.right - 170:
-            label = svg.text(x - 64, y - 1, words, "small end halo")
+            label = svg.text(x - 6, min(y + 76, chart.bottom - 10), words, "small end halo")
         else:
             label = svg.text(x + 10, y + 14, words, "small halo")
         chart.annotate(label, svg.circle(x, y, 4, "ink"))

@@ -9,12 +9,13 @@ from tflviz.analysis.values import Planes, Values
 from tflviz.core import Array, Shape
 
 from . import svg
-from .picture import WIDTH, Picture, beside, stack
+from .picture import WIDTH, Picture, beside, paragraph, stack
 from .svg import px
 from .tables import number_grid
 from .values import PALETTE, SIDE, shades
 
 _LABELS = 96  # room for a row's name
+_MOST_ROWS = 12
 
 
 class Parts:
@@ -27,7 +28,8 @@ class Parts:
         narrow = all(t.values.dtype.kind in "iub" and t.values.size < 1 << 16 for t in e.terms) and all(
             t.values.min(initial=0) >= -99_999 and t.values.max(initial=0) <= 99_999 for t in e.terms
         )
-        self.length = 16 if narrow else 10
+        has_int32 = any(t.values.dtype.kind in "iu" and t.values.itemsize > 2 for t in e.terms)
+        self.length = 16 if narrow else 8 if has_int32 else 10
         self.count = self.window[2] if self.window else max(-(-self.size // self.length), 1)
         self.noun = "input channel" if self.window else "part"
 
@@ -55,7 +57,19 @@ def terms_view(e: Explanation, parts: Parts, part: int) -> Picture | None:
         grids = stack(*(beside(*row, gap=14) for row in rows))
     else:
         grids = _rows(e, parts, shown)
-    return stack(grids, _subtotals(e, parts, part), gap=8)
+    return stack(grids, _subtotals(e, parts, part), _remark(e), gap=8)
+
+
+def _remark(e: Explanation) -> Picture | None:
+    """What the rows are, where they are not the terms of this one element."""
+    words = []
+    if not e.is_worked and all(terms.positions is None for terms in e.terms):
+        words.append(
+            "Which elements this one depends on is not traced, so each row is a whole input, in order."
+        )
+    if len(e.terms) > _MOST_ROWS:
+        words.append(f"Only the first {_MOST_ROWS} of {len(e.terms):,} inputs are listed.")
+    return paragraph(" ".join(words), "small muted") if words else None
 
 
 def _title(e: Explanation, which: int) -> str:
@@ -69,7 +83,7 @@ def _rows(e: Explanation, parts: Parts, shown: Array) -> Picture:
     top = 16 if parts.size > 1 else 0
     for column, term in enumerate(shown[0] if top else ()):
         elements.append(svg.text(_LABELS + cell * (column + 0.5), 7, term, "small muted middle"))
-    for n, terms in enumerate(e.terms[:12]):
+    for n, terms in enumerate(e.terms[:_MOST_ROWS]):
         elements.append(
             svg.text(_LABELS - 6, top + 12, svg.fit(_title(e, n), _LABELS - 6, "small"), "small end")
         )
@@ -205,12 +219,11 @@ def _map(
     )
     for frame in sorted(frames):
         (top, left), (bottom, right) = np.min(frame, axis=0), np.max(frame, axis=0) + 1
-        box = wide * left - 1, 19 + high * top, wide * (right - left) + 2, high * (bottom - top) + 2
-        around = box[0] - 2, box[1] - 2, box[2] + 4, box[3] + 4
-        elements.append(
-            svg.group([svg.rect(*box, "paper outline thick"), svg.rect(*around, "orange outline thick")])
-        )
-        elements[-1].set("pointer-events", "none")
+        for look, out in ("paper", -2 if len(frames) > 1 else 1), ("orange", 0 if len(frames) > 1 else 3):
+            size = wide * (right - left) + 2 * out, high * (bottom - top) + 2 * out
+            elements.append(
+                svg.rect(wide * left - out, 20 + high * top - out, *size, f"{look} outline thick through")
+            )
     elements = [svg.group(elements, 4, 3)]  # room for a frame at the edge
     note = f"tensor {tensor} {planes.spelled(plane)}".rstrip()
     elements.append(svg.text(0, 8, [svg.span(f"{title} ", f"bold {colour}"), svg.span(note, "small muted")]))

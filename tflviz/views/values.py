@@ -18,12 +18,15 @@ from .tables import facts, table
 SIDE = 112  #: A map is thinned out to this many rows and columns, so no large tensor reaches the browser.
 WIDTH = 660
 _SHEET = 36  # maps on one contact sheet
+_THINNEST = 5  # a small map is at most this many times as long as it is broad
 _LEVELS = 24  # colours on each side of zero
 # Zero is dark. Positive values brighten through blue and negative ones through orange.
 _STOPS = {-1: (255, 236, 179), -0.55: (240, 160, 30), -0.2: (140, 78, 20), 0: (16, 24, 40),
           0.2: (14, 84, 148), 0.55: (70, 170, 232), 1: (232, 248, 255)}  # fmt: skip
 _RAMP = [np.interp(np.linspace(-1, 1, 2 * _LEVELS + 1), list(_STOPS), part) for part in zip(*_STOPS.values())]  # noqa: B905
 PALETTE = np.vstack([np.stack(_RAMP, axis=1).round(), [255, 0, 200]]).astype(np.uint8)  # the last is for NaN
+
+Size = tuple[float, float]  #: Width and height in pixels.
 
 
 def shades(real: Array, extremes: tuple[float, float]) -> Array:
@@ -46,12 +49,12 @@ def values_view(
     return beside(_plane_view(values, planes, plane, real, marked), others, gap=16)
 
 
-def thumbnail(values: Values, planes: Planes, plane: int, x: float, y: float, side: float) -> Element:
-    """One plane, small, in the middle of a square."""
-    most = min(int(side), 48)
+def thumbnail(values: Values, planes: Planes, plane: int, x: float, y: float, room: Size) -> Element:
+    """One plane, small, in the middle of a box."""
+    most = min(int(max(room)), 48)
     pixels = shades(planes.cut(values, plane, most), values.real_range)
-    width, height = _proportions(planes, side, side, side / 5)
-    x, y = x + (side - width) / 2, y + (side - height) / 2
+    width, height = _proportions(planes, *room, max(room) / _THINNEST)
+    x, y = x + (room[0] - width) / 2, y + (room[1] - height) / 2
     image = svg.image(x, y, width, height, pixels, palette=PALETTE)
     (rows, columns), filled = pixels.shape, planes.filled(most)
     if filled == columns:
@@ -60,13 +63,13 @@ def thumbnail(values: Values, planes: Planes, plane: int, x: float, y: float, si
     return svg.group([image, svg.rect(x + used, y + height - last, width - used + 1, last + 1, "paper")])
 
 
-def colour_picture(values: Values, x: float, y: float, side: float) -> Element:
+def colour_picture(values: Values, x: float, y: float, room: Size) -> Element:
     """Three planes as red, green and blue, from the tensor's lowest value to its highest."""
     planes, (low, high) = Planes(values.shape), values.real_range
     cuts = np.stack([planes.cut(values, plane, SIDE) for plane in range(3)], axis=-1).astype(np.float64)
     pixels = np.rint(np.nan_to_num((cuts / 2 - low / 2) / (high / 2 - low / 2 or 1)).clip(0, 1) * 255)
-    width, height = _proportions(planes, side, side, side / 5)
-    return svg.image(x + (side - width) / 2, y + (side - height) / 2, width, height, pixels)
+    width, height = _proportions(planes, *room, max(room) / _THINNEST)
+    return svg.image(x + (room[0] - width) / 2, y + (room[1] - height) / 2, width, height, pixels)
 
 
 def is_colour(values: Values) -> bool:
@@ -74,7 +77,7 @@ def is_colour(values: Values) -> bool:
     return planes.count == 3 and min(planes.rows, planes.columns) >= 8
 
 
-def _proportions(planes: Planes, width: float, height: float, least: float) -> tuple[float, float]:
+def _proportions(planes: Planes, width: float, height: float, least: float) -> Size:
     cell = min(width / planes.columns, height / planes.rows)
     return max(cell * planes.columns, least), max(cell * planes.rows, least)
 
@@ -85,7 +88,7 @@ def _plane_view(
     pixels = shades(planes.cut(values, plane, SIDE), values.real_range)
     (rows, columns), (down, across) = pixels.shape, planes.steps(SIDE)
     room = WIDTH if planes.count == 1 else 392
-    labels = _labels(planes.cut(values, plane, SIDE, real)) if rows <= 16 and columns <= 24 else []
+    labels = _labels(planes.cut(values, plane, SIDE, real)) if rows <= 20 and columns <= 24 else []
     needed = max((svg.text_width(label, "small") + 4 for row in labels for label in row), default=room + 1)
     if needed * columns <= room:
         cell = max(needed, min(44, 280 / max(rows, 1), room / columns))
@@ -147,22 +150,33 @@ def _contact_sheet(values: Values, planes: Planes, chosen: int) -> Picture:
     first = chosen - chosen % _SHEET
     shown = range(first, min(first + _SHEET, planes.count))
     colour = is_colour(values)
-    across = math.ceil(math.sqrt(min(planes.count + colour, _SHEET)))
-    step = 228 / across
+    across, (wide, high) = _tiling(planes, min(planes.count + colour, _SHEET))
+    room = wide - 6, high - 6
     whole = f"All {planes.count} channels"
     title = whole if len(shown) == planes.count else f"Channels {first} to {shown[-1]} of {planes.count:,}"
     elements = [svg.text(2, 9, title, "bold")]
-    for n, plane in enumerate(shown):
-        x, y = step * (n % across), 20 + step * (n // across)
+    places = [(wide * (n % across), 20 + high * (n // across)) for n in range(len(shown) + colour)]
+    for plane, (x, y) in zip(shown, places, strict=False):
         frame = svg.rect(
-            x, y, step - 1, step - 1, "orange outline thick" if plane == chosen else "invisible", 2
+            x, y, wide - 1, high - 1, "orange outline thick" if plane == chosen else "grey wash", 2
         )
-        parts = [frame, thumbnail(values, planes, plane, x + 2.5, y + 2.5, step - 6)]
+        parts = [frame, thumbnail(values, planes, plane, x + 2.5, y + 2.5, room)]
         elements.append(svg.group(parts, key=f"plane:{plane}", tooltip=f"channel {plane}"))
     if colour:
-        picture = colour_picture(values, step + 2.5, 22.5 + step, step - 6)
+        picture = colour_picture(values, places[-1][0] + 2.5, places[-1][1] + 2.5, room)
         elements.append(svg.group([picture], tooltip="the three channels as red, green and blue"))
-    return Picture(elements, 228, 20 + step * math.ceil((len(shown) + colour) / across))
+    return Picture(elements, 228, places[-1][1] + high)
+
+
+def _tiling(planes: Planes, count: int) -> tuple[int, Size]:
+    """How many tiles to a row make the maps of a contact sheet largest, and a tile's size with its frame."""
+    aspect = min(max(planes.rows / planes.columns, 1 / _THINNEST), _THINNEST)
+
+    def width(across: int) -> float:
+        return min(228 / across - 6, (228 / math.ceil(count / across) - 6) / aspect)
+
+    across = max(range(count, 0, -1), key=width)
+    return across, (width(across) + 6, width(across) * aspect + 6)
 
 
 def scores_view(values: Values, labels: Sequence[str] = (), width: float = 520) -> Picture:

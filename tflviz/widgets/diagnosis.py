@@ -37,8 +37,11 @@ class DiagnosePanel(Panel):
         super().__init__(self.which, self.recipe, self.language, self.sample, self.right_class)
 
     def draw(self) -> Picture:
-        if self.diagnosis is None:
-            self.diagnosis = self._diagnose()
+        try:
+            self.diagnosis = self.diagnosis or self._diagnose()
+        finally:
+            for control in self.recipe, self.language:
+                set_visible(control, self.diagnosis is not None)
         if self._listed is not self.diagnosis:
             self._listed = self.diagnosis
             self.recipe.options = [(x.name, n) for n, x in enumerate(self.diagnosis.candidates)]

@@ -77,7 +77,7 @@ class Memory(Panel):
         bits = layout.dtype.bits
         to_bytes = f'* tflviz.core.size_of_type("{layout.dtype}")' if bits >= 8 else f"// {8 // bits}"
         code = f"shape = tflviz.core.RuntimeShape({list(layout.shape)})"
-        code += f"; offset = shape.offset({typed(layout.shape.index_at(offset))})"
+        code += f"\noffset = shape.offset({typed(layout.shape.index_at(offset))})"
         code += f"\nshape.strides, offset, offset {to_bytes}"
         code = with_result(code, layout.shape.strides, offset, layout.byte_of(offset))
         return picture.saying(picture.caption + note, code)

@@ -55,6 +55,16 @@ SETTLE = """async () => {
   }
   return kernelErrors.splice(0);
 }"""
+CLASHES = """output => [...output.querySelectorAll('svg.drawing')].flatMap(drawing => {
+  const frame = drawing.getBoundingClientRect();
+  const labels = [...drawing.querySelectorAll('text')].map(t => [t.textContent, t.getBoundingClientRect()]);
+  const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
+    && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 4;  // a line's box is taller than its letters
+  return labels.flatMap(([words, box], n) => [
+    ...(box.width && (box.left < frame.left - 2 || box.right > frame.right + 2) ? [[words, 'the edge']] : []),
+    ...labels.slice(n + 1).filter(([, other]) => meet(box, other)).map(([others]) => [words, others]),
+  ]);
+})"""
 
 
 @contextmanager
@@ -191,6 +201,10 @@ class Notebook:
     def text(self):
         """All the words in sight, those in pictures included."""
         return "\n".join(self.output.all_inner_texts())
+
+    def clashes(self):
+        """The labels that overlap another or are cut off, in pairs."""
+        return self.output.first.evaluate(CLASHES)
 
     def caption(self):
         return self.output.locator(".tv .caption:visible").last.inner_text()

@@ -1,8 +1,10 @@
 """The explorer in real JupyterLab."""
 
 import ast
+from collections import Counter
 from xml.etree import ElementTree
 
+import pytest
 from PIL import Image
 
 import tflviz
@@ -67,6 +69,30 @@ def test_an_element_opens_its_explanation_and_every_tab_fits_a_narrow_dark_page(
         notebook.tab(title)
         assert notebook.output.locator(".tv-panel .tv:visible").first.inner_text(), title
         assert notebook.output.evaluate("output => output.scrollWidth <= output.clientWidth"), title
+        assert not notebook.clashes(), title
+
+
+def test_the_tabs_make_one_row_or_two_even_ones(notebook):
+    notebook.run(MOBILE)
+    buttons = notebook.output.locator(".tv-tab-bar button")
+    for width, rows in (800, [6, 6]), (900, [12]), (980, [12]), (1280, [12]):
+        notebook.resize(width)
+        assert list(Counter(buttons.evaluate_all("all => all.map(b => b.offsetTop)")).values()) == rows
+        assert buttons.evaluate_all("all => all.every(b => b.scrollWidth <= b.clientWidth)")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "QuantizationLab(np.linspace(-11, 1.6, 500), value=-0.94)",
+        "AlignmentLab(tflviz.sample('sine_int8'), topic='Model file', base_address=15)",
+        "ArenaPanel(ram=900)",
+        "ArenaPanel(planner='all')",
+    ],
+)
+def test_labels_keep_clear_of_each_other_and_of_the_edge(notebook, code):
+    notebook.run(f"{START}from tflviz.widgets import *; {code}")
+    assert not notebook.clashes()
 
 
 def test_a_model_and_an_image_can_be_uploaded(notebook, tmp_path):

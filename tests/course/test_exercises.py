@@ -141,6 +141,9 @@ def test_a_call_to_the_public_function_fails(lesson, name, function):
         ("rescaling", "high_multiply", " + 2**30) >> 31", ") >> 31", "rounded down"),
         ("convolution", "pad_image", ", constant_values=zero_point", "", "padded with 0"),
         ("convolution", "conv_sums", "padded.astype(np.int32)", "padded", "multiplied in int8"),
+        ("file", "hybrid_operators", '== "int8"', "== np.int8", "none found"),
+        ("quantization", "quantize_weights", ", keepdims=True", "", "scales laid along a row"),
+        ("inputs", "unpack_rgb565", "green >> 4", "green >> 2", "green's gap overfilled"),
         ("arena", "greedy_plan", "[0] <= lives", "[0] < lives", "freed too early"),
         (
             "capstone",
@@ -169,6 +172,58 @@ def test_a_call_to_the_public_function_fails(lesson, name, function):
 def test_a_slip_in_real_code_is_named(lessons, lesson, name, old, new, mistake):
     result = judge(exercises_of(lesson)[name], functions(lessons[lesson], old, new)[name])
     assert result.status == mistake
+
+
+def convert_to_an_array(model, key, value):
+    runner = tflviz.Interpreter(model).get_signature_runner(key)
+    (result,) = runner(**dict.fromkeys(runner.get_input_details(), value)).values()
+    return result.round()
+
+
+def outliers_by_where(pictures):
+    peaks = np.abs(pictures).max(axis=(1, 2))
+    return np.where(peaks > 10 * np.median(peaks))
+
+
+def sums_by_window(padded, weights, bias, stride, zero_point):
+    kernel = weights.shape[1]
+    rows, columns = (tflviz.core.Window(n, kernel, stride, padding="VALID").output for n in padded.shape[:2])
+    x = padded.astype(int) - zero_point
+    return [
+        [
+            (x[r * stride :, c * stride :][:kernel, :kernel] * weights).sum((1, 2, 3)) + bias
+            for c in range(columns)
+        ]
+        for r in range(rows)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("lesson", "name", "function"),
+    [
+        ("interpreter", "convert", convert_to_an_array),
+        ("debugging", "find_outliers", outliers_by_where),
+        ("convolution", "conv_sums", sums_by_window),
+    ],
+)
+def test_another_right_answer_passes(lesson, name, function):
+    assert judge(exercises_of(lesson)[name], function).status == "passed"
+
+
+def test_a_function_that_returns_nothing_is_told_from_a_stub(capsys):
+    def root_offset(data):
+        return data[0] if data[4:8] == "TFL3" else None
+
+    def constant_bytes(model):
+        """Return the bytes."""
+        ...  # your code here
+
+    lesson = Lesson("file")
+    lesson.check(root_offset)
+    lesson.check(constant_bytes)
+    printed = capsys.readouterr().out
+    assert "✗ root_offset: it returns None on every case." in printed
+    assert "○ constant_bytes: not attempted" in printed
 
 
 def test_an_unknown_slip_in_a_kernel_gets_the_working(lessons):
@@ -227,3 +282,6 @@ def test_an_answer_appears_only_after_a_guess(capsys):
     assert "4711" not in capsys.readouterr().out
     Lesson("bytes").reveal(5, np.int32(4711))
     assert capsys.readouterr().out == "You said 5. It is 4711.\n"
+    Lesson("bytes").reveal("c", "C")
+    Lesson("bytes").reveal((1, 1), (0, np.int32(1)))
+    assert capsys.readouterr().out == "✓ Yes: 'C'.\nYou said (1, 1). It is (0, 1).\n"

@@ -5,6 +5,7 @@ import csv
 import nbformat
 import pytest
 
+import tflviz
 from tflviz.cli import main
 from tflviz.course.grading import Marks, to_csv
 from tflviz.course.handout import student_version
@@ -90,6 +91,23 @@ def test_an_instructors_own_exercise_in_a_notebook_that_is_out_of_time(tmp_path)
     )
     (row,) = grade(tmp_path / "class", "--lesson", str(tmp_path / "mine.py"), "--timeout", "0.1").values()
     assert (row["lesson"], row["relu"]) == ("mine", "1") and row["problems"].startswith("Out of time")
+
+
+def test_an_instructors_own_model_reaches_the_cases_and_the_notebook(tmp_path):
+    tflviz.sample("sine_int8").save(tmp_path / "mine.tflite")
+    (tmp_path / "mine.py").write_text(
+        "from pathlib import Path\nimport tflviz\nfrom tflviz.course import Exercise\n"
+        "model = tflviz.load(Path(__file__).with_name('mine.tflite'))\n"
+        "size = Exercise(lambda i: model.tensors[i].nbytes, [(0,)], lambda rng: (rng.randrange(9),),"
+        " may_use='^tflviz.(model|core)')"
+    )
+    submit(
+        tmp_path / "class" / "a.ipynb",
+        "import tflviz\nmodel = tflviz.load('mine.tflite')",
+        "def size(i): return model.tensors[i].nbytes",
+    )
+    (row,) = grade(tmp_path / "class", "--lesson", str(tmp_path / "mine.py")).values()
+    assert (row["size"], row["problems"]) == ("1", "")
 
 
 @pytest.mark.parametrize(

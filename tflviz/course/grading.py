@@ -87,6 +87,9 @@ def _mark(
 ) -> dict[str, Result]:
     # The kernel gets a copy of an instructor's own file, under the name by which the notebook opens it.
     in_kernel = lesson if lesson in LESSONS else str(shutil.copy(lesson, kernel.folder))
+    if lesson not in LESSONS:  # and of the models beside it, which its cases and the notebook may load
+        for model in filter(Path.is_file, Path(lesson).parent.glob("*.tflite")):
+            shutil.copy(model, kernel.folder)
     deadline = monotonic() + timeout
     with kernel.running:
         for number, cell in enumerate((cell for cell in notebook.cells if cell.cell_type == "code"), start=1):

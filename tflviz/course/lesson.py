@@ -1,6 +1,8 @@
 """What a student calls from a notebook."""
 
+import inspect
 import os
+import re
 import runpy
 from collections.abc import Callable
 from importlib import import_module
@@ -46,7 +48,11 @@ class Lesson:
         """Try a function on its exercise's cases, and say how it did. A wrong answer raises nothing."""
         name = self._name(function)
         exercise = self.exercises[name]
-        result = self.results[name] = exercise.judge(name, exercise.attempt(function, self.seed), self.seed)
+        result = exercise.judge(name, exercise.attempt(function, self.seed), self.seed)
+        if result.status == "not attempted" and _is_started(function):
+            advice = "Does it reach a return with your answer? Printing the answer does not count."
+            result = Result("returns nothing", f"it returns None on every case.\n{advice}", 0)
+        self.results[name] = result
         headline, *details = result.message.splitlines()
         _say(f"{_mark(result)} {name}: {headline}")
         if result.case is not None:
@@ -81,10 +87,10 @@ class Lesson:
                 "○ Prediction not attempted. Put your guess in place of the three dots, and run the "
                 "cell again."
             )
-        elif plain(guess) == plain(answer):
-            print(f"✓ Yes: {plain(answer)!r}.")
+        elif _spelled(guess).casefold() == _spelled(answer).casefold() or plain(guess) == plain(answer):
+            print(f"✓ Yes: {_spelled(answer)}.")
         else:
-            print(f"You said {plain(guess)!r}. It is {plain(answer)!r}.")
+            print(f"You said {_spelled(guess)}. It is {_spelled(answer)}.")
 
     def summary(self) -> None:
         """How each exercise did in its last check."""
@@ -101,6 +107,18 @@ class Lesson:
                 f"and keep its name: {', '.join(self.exercises)}."
             )
         return name
+
+
+def _is_started(function: Callable[..., Any]) -> bool:
+    """Whether the student has written a statement that is meant to give an answer."""
+    try:
+        return bool(re.search(r"^\s*(return\b|print\()", inspect.getsource(function), re.MULTILINE))
+    except (OSError, TypeError):
+        return False
+
+
+def _spelled(value: Any) -> str:
+    return repr(tuple(plain(value)) if isinstance(value, tuple) else plain(value))
 
 
 def _mark(result: Result) -> str:

@@ -126,6 +126,16 @@ def _plan(
     return place(padded, first, last - early, order, first_fit)
 
 
+def _stacked(sizes: Sequence[int], lives: Lives) -> list[int]:
+    """Each tensor goes above all those that it meets, even if there is room below them."""
+    padded = [core.align_up(size, 16) for size in sizes]
+    offsets: dict[int, int] = {}
+    for t in sorted(range(len(sizes)), key=lambda t: (-padded[t], -t)):
+        met = [u for u in offsets if lives[u][0] <= lives[t][1] and lives[t][0] <= lives[u][1]]
+        offsets[t] = max((offsets[u] + padded[u] for u in met), default=0)
+    return [offsets[t] for t in range(len(sizes))]
+
+
 greedy_plan = Exercise(
     right=_plan,
     edges=[
@@ -164,6 +174,9 @@ greedy_plan = Exercise(
             "freed too early",
             "Lifetimes that only touch, such as (0, 1) and (1, 2), do meet.",
             lambda sizes, lives: _plan(sizes, lives, early=0.5),
+        ),
+        Mistake(
+            "gaps not used", "There may be room below the tensors that it meets, or between them.", _stacked
         ),
         Mistake(
             "nothing shared",

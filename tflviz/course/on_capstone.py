@@ -252,6 +252,11 @@ c_array = Exercise(
             "not const", "It would be copied into RAM at start-up.", lambda data: _c(data, "alignas(16)")
         ),
         Mistake("as xxd writes it", "That is neither aligned nor const.", lambda data: _c(data, "")),
+        Mistake(
+            "no braces",
+            "C puts the values between { and }, where Python has [ and ].",
+            lambda data: _c(data).replace("{", "[").replace("}", "]"),
+        ),
         Mistake("semicolon forgotten", "A C declaration ends in one.", lambda data: _c(data)[:-1]),
     ],
 )

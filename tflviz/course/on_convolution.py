@@ -30,7 +30,13 @@ _SQUARE = int8([[[1], [2]], [[3], [4]]])
 
 pad_image = Exercise(
     right=_pad,
-    edges=[(_SQUARE, 3, 1, 0), (_SQUARE, 3, 1, -128), (_SQUARE, 3, 2, -128), (_SQUARE, 1, 1, 5)],
+    edges=[
+        (_SQUARE, 3, 1, 0),
+        (_SQUARE, 3, 1, -128),
+        (_SQUARE, 3, 2, -128),
+        (_SQUARE, 1, 1, 5),
+        (_SQUARE[:1], 3, 2, 5),
+    ],
     random=lambda rng: (_image(rng), rng.randint(2, 4), rng.randint(1, 2), _zero_point(rng)),
     may_use=SHAPES,
     hints=[
@@ -47,6 +53,13 @@ pad_image = Exercise(
             "extra padding on top and on the left",
             "The odd row and column go after the image.",
             lambda x, k, s, z: _pad(x, k, s, z, -1),
+        ),
+        Mistake(
+            "width padded like the height",
+            "The image need not be square. Ask Window for each axis.",
+            lambda x, k, s, z: np.pad(
+                x, [Window(len(x), k, s, padding="SAME").pads] * 2 + [(0, 0)], constant_values=z
+            ),
         ),
         Mistake(
             "always symmetric",
@@ -114,6 +127,7 @@ conv_sums = Exercise(
         (_RAMP, np.ones((2, 3, 3, 1), np.int8), np.array([0, 1], np.int32), 2, -128),
     ],
     random=_layer,
+    may_use=SHAPES,
     hints=[
         "The padding is there already, so there are (size - kernel) // stride + 1 rows, and as many "
         "columns by the same rule.",

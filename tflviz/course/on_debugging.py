@@ -123,6 +123,7 @@ find_outliers = Exercise(
         for peaks in ([1.0, 100.0, 0.9], [1.0, 0.8, 0.9], [-50.0, 1.0, 1.0, 255.0, 0.9])
     ],
     random=_calibration_set,
+    look=np.ravel,  # np.where wraps its indices in a tuple
     hints=[
         "np.abs(pictures).max(axis=(1, 2)) is each picture's peak.",
         "np.flatnonzero turns an array of True and False into indices.",
@@ -177,6 +178,11 @@ first_mismatch = Exercise(
             "last, not first",
             "Later differences are only consequences. Return at once.",
             lambda *dumps: max(_mismatches(*dumps), key=lambda at: (at[0], -at[1]), default=None),
+        ),
+        Mistake(
+            "row for offset",
+            "np.where gives an index for each axis. Flatten the arrays first.",
+            lambda a, b: next(((k, at // a[k][0].size) for k, at in _mismatches(a, b)), None),
         ),
         Mistake(
             "off by one let through",

@@ -157,6 +157,11 @@ hybrid_operators = Exercise(
             lambda model: [i for i, x, _, _ in _layers(model) if x.dtype == "float32"],
         ),
         Mistake(
+            "none found",
+            'Compare a type with its name, "int8". It does not equal np.int8.',
+            lambda model: [],
+        ),
+        Mistake(
             "the model's input looked at",
             "A model can take floats and be all int8 inside. Ask the operator.",
             lambda model: [

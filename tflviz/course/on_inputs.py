@@ -110,6 +110,11 @@ def _rgb(word: int, fill: bool = True) -> list[int]:
     return [value << 8 - bits | (value >> 2 * bits - 8 if fill else 0) for value, bits in fields]
 
 
+def _green_like_red(first: int, second: int) -> list[int]:
+    red, green, blue = _rgb(first << 8 | second)
+    return [red, green & 252 | green >> 4, blue]
+
+
 unpack_rgb565 = Exercise(
     right=lambda first, second: _rgb(first << 8 | second),
     edges=[(0xF8, 0x00), (0x07, 0xE0), (0x00, 0x1F), (0xFF, 0xFF), (0, 0)],
@@ -128,6 +133,11 @@ unpack_rgb565 = Exercise(
             "red and blue swapped",
             "Red is in the top five bits.",
             lambda first, second: _rgb(first << 8 | second)[::-1],
+        ),
+        Mistake(
+            "green's gap overfilled",
+            "Green has six bits, so only its top two fill the gap: green >> 4.",
+            _green_like_red,
         ),
         Mistake(
             "low bits left empty",

@@ -103,6 +103,7 @@ convert = Exercise(
         float(rng.randint(-99, 999)),
     ),
     may_use=INTERPRETER,
+    look=np.squeeze,
     hints=[
         'get_signature_list()[key] is a dict with the names of its "inputs" and "outputs".',
         "runner.input(name).set(value), runner.invoke(), and runner.output(name).array().item().",

@@ -129,6 +129,11 @@ worst_case = Exercise(
             lambda w, b, z: sorted(_sum(np.full(len(w), code), w, b, z) for code in (-128, 127)),
         ),
         Mistake(
+            "all inputs alike",
+            "All black and all white are not the worst: weights of both signs cancel.",
+            lambda w, b, z: [_sum(np.full(len(w), code), w, b, z) for code in (-128, 127)],
+        ),
+        Mistake(
             "zero point forgotten",
             "What is multiplied is the code minus the zero point.",
             lambda w, b, z: _bounds(w, b, 0),

@@ -137,6 +137,10 @@ def _largest(weights: Array, axis: int | None = 1) -> Array:
     return np.asarray(np.abs(weights).max(axis, keepdims=True))
 
 
+def _by_flat_scales(weights: Array) -> Array:
+    return _symmetric(weights, _largest(weights).ravel())
+
+
 def _rows(rng: Random) -> Case:
     odd = [[2 * rng.randint(-99, 99) + 1 for _ in range(4)] for _ in range(3)]  # again, so that none is a tie
     return (np.array(odd) / [[8], [64], [512]],)
@@ -161,6 +165,14 @@ quantize_weights = Exercise(
             "one scale for each column",
             "An output channel is a row: reduce over axis 1.",
             lambda w: _symmetric(w, _largest(w, 0)),
+        ),
+        *(
+            Mistake(
+                "scales laid along a row",
+                "A flat array of scales divides the columns. Pass keepdims=True to max.",
+                function,
+            )
+            for function in [_by_flat_scales, lambda w: _by_flat_scales(w).astype(np.int8)]
         ),
         Mistake(
             "sign of the largest ignored",

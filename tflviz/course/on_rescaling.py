@@ -30,6 +30,11 @@ split_ratio = Exercise(
             lambda r: (int(math.frexp(r)[0] * 2**31 + 0.5), math.frexp(r)[1]),
         ),
         Mistake(
+            "M0 capped",
+            "2**31 - 1 is another number. Halve M0 instead, and add 1 to the shift.",
+            lambda r: (min(int(math.frexp(r)[0] * 2**31 + 0.5), 2**31 - 1), math.frexp(r)[1]),
+        ),
+        Mistake(
             "halves rounded to even",
             "Python's round() does that. Add a half and use int().",
             lambda r: core.quantize_multiplier(

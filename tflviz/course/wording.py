@@ -19,6 +19,8 @@ def call(name: str, arguments: Sequence[Any]) -> str:
 def brief(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return brief(value.tolist()) if value.size <= 12 else f"<{value.dtype} array {list(value.shape)}>"
+    if isinstance(value, list) and any(isinstance(item, np.ndarray) for item in value):
+        return printable(f"[{', '.join(map(brief, value))}]", WIDTH)
     if isinstance(value, Model):
         return f"<model {value.name}>"
     if isinstance(value, Node):

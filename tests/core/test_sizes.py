@@ -42,6 +42,8 @@ def test_some_types_have_no_size(name):
 def test_a_type_can_be_named_in_several_ways():
     assert {as_type(way) for way in (DataType.INT8, "int8", np.int8, np.dtype("i1"))} == {DataType.INT8}
     assert str(DataType.INT8) == f"{DataType.INT8}" == "int8" == DataType.INT8
+    assert np.int8 == DataType.INT8 == np.zeros(1, np.int8).dtype == DataType.INT8
+    assert np.int8 != DataType.INT4 != np.dtype("int8") and np.uint16 != DataType.BFLOAT16
 
 
 @pytest.mark.parametrize("wrong", ["int7", "", 3, None, np.dtype("U4")])

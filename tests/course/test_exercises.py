@@ -141,7 +141,7 @@ def test_a_call_to_the_public_function_fails(lesson, name, function):
         ("rescaling", "high_multiply", " + 2**30) >> 31", ") >> 31", "rounded down"),
         ("convolution", "pad_image", ", constant_values=zero_point", "", "padded with 0"),
         ("convolution", "conv_sums", "padded.astype(np.int32)", "padded", "multiplied in int8"),
-        ("file", "hybrid_operators", '== "int8"', "== np.int8", "none found"),
+        ("file", "hybrid_operators", '== "int8"', '== "uint8"', "none found"),
         ("quantization", "quantize_weights", ", keepdims=True", "", "scales laid along a row"),
         ("inputs", "unpack_rgb565", "green >> 4", "green >> 2", "green's gap overfilled"),
         ("arena", "greedy_plan", "[0] <= lives", "[0] < lives", "freed too early"),

@@ -109,7 +109,7 @@ def explore(model, inputs, seed):
 
 def fuzz(seeds):
     """Print each failure, and return how the cases ended."""
-    models, outcomes, slowest = seed_models(), Counter(), 0.0
+    models, outcomes, slowest = seed_models(), Counter(), (0.0, 0, "")
     for seed in seeds:
         data, use = mutate(models[seed // 14 % len(models)], seed), "load"
         try:
@@ -123,7 +123,7 @@ def fuzz(seeds):
                     with suppress(tflviz.Error):
                         action()
                         outcomes[use] += 1
-                    slowest = max(slowest, time.process_time() - began)
+                    slowest = max(slowest, (time.process_time() - began, seed, use))
         except (Exception, TooSlow) as failure:
             where = [
                 frame for frame in traceback.extract_tb(failure.__traceback__) if "tflviz" in frame.filename
@@ -134,7 +134,8 @@ def fuzz(seeds):
             )
             outcomes["failed"] += 1
         signal.setitimer(signal.ITIMER_PROF, 0)
-    print(f"{len(seeds):,} cases; the slowest use took {slowest:.1f} s; {dict(outcomes)}")
+    print(f"{len(seeds):,} cases: {dict(outcomes)}")
+    print("The slowest use took {:.1f} s: seed {}, {}".format(*slowest))
     return outcomes
 
 

@@ -55,7 +55,9 @@ class DataType(Enum):
         return str(self._value_)
 
     def __eq__(self, other: object) -> bool:
-        """A type equals its name, so that `tensor.dtype == "int8"` means what it says."""
+        """A type equals its name and NumPy's type of that name, so `dtype == np.int8` means what it says."""
+        if isinstance(other, (np.dtype, type)):
+            other = np.dtype(other).name
         return self is other or (isinstance(other, str) and other == self._value_)
 
     def __hash__(self) -> int:

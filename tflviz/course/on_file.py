@@ -158,7 +158,7 @@ hybrid_operators = Exercise(
         ),
         Mistake(
             "none found",
-            'Compare a type with its name, "int8". It does not equal np.int8.',
+            'Ask for the type of its second input, the weights: `dtype == "int8"`.',
             lambda model: [],
         ),
         Mistake(

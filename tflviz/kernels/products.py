@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tflviz.core import Array, double_rounding, quantize_multiplier, rescale
+from tflviz.core import Array, RefusedError, double_rounding, quantize_multiplier, rescale
 
 from .contract import Node, Operand
 from .hybrid import quantize_rows, require_symmetric_weights
@@ -62,4 +62,6 @@ def rescaler(ratio: ArrayLike, rule: str, wide: bool = False) -> Callable[[Array
     if rule == "double" and not wide:
         return double_rounding(*quantize_multiplier(ratio))
     rule = "wide" if rule == "double" else rule
+    if rule == "wide" and np.max(ratio) >= 2**14:  # its one shift would be to the left
+        raise RefusedError(f"its scales ask for a rescale by {np.max(ratio):.3g}, which it gets wrong")
     return lambda sums: rescale(sums, ratio, rule)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from .elementwise import require_inputs
 from .registry import kernel
 
 #: What the one operator of its subgraph may be, and how that combines the result so far with a cell.
-BODIES = {
+BODIES: dict[str, Callable[[Array, Array], Array]] = {
     "ADD": np.add,
     "MUL": np.multiply,
     "MAXIMUM": lambda result, cell: np.where(result >= cell, result, cell),

@@ -63,14 +63,17 @@ class Registration(NamedTuple):
         form, accepted = self.form(node), self.micro if node.runtime == "micro" else self.litert
         if form in accepted or "any" in accepted:
             return
-        if form in self.missing and node.runtime == "litert":
+        is_missing = form in self.missing or (accepted and ("bfloat16" in form or "float8" in form))
+        if is_missing and node.runtime == "litert":
             raise UnsupportedError(f"tflviz does not compute it for {describe_form(form)}")
         if not accepted:
             raise RefusedError("this runtime does not have the operator")
         if form.startswith("float32*int"):
             cure = "Convert with calibration data, or without optimization"
             raise RefusedError(f"it is hybrid ({describe_form(form)}). {cure}")
-        raise RefusedError(f"it does not take {describe_form(form)}; it takes {', '.join(accepted)}")
+        others = ", ".join(map(describe_form, accepted)).replace(" input", "")
+        see = f"it takes {others}" if len(accepted) <= 6 else "the docs' table of operators has its types"
+        raise RefusedError(f"it does not take {describe_form(form)}; {see}")
 
 
 Key = tuple[str, str | None]  #: A builtin name and None, or "CUSTOM" and a custom name.

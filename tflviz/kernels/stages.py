@@ -34,6 +34,11 @@ def activation_range(op: Node, bounds: tuple[float, float] | None = None) -> tup
         return lowest, highest
     quantized = y.dtype.bits <= 16 and y.quantization is not None
     low, high = Quantization(y.scale, y.zero_point).codes(real).tolist() if quantized else real
+    if any(math.isfinite(code) and abs(code) >= 2**31 for code in (low, high)):
+        raise RefusedError(
+            f"the scale {y.scale:.3g} of its output is so fine that the bounds of its activation overflow "
+            "32 bits. Calibrate with data on which this output is not constant"
+        )
     return int(max(lowest, low)), int(min(highest, high))
 
 

@@ -57,6 +57,9 @@ def _check_integer_layer(op: Node, x: Operand, weights: Operand, bias: Operand |
         )
     if bias is None:
         return
+    if op.name != "FULLY_CONNECTED" and bias.quantization and not bias.quantization.per_channel:
+        ignored = op.name == "TRANSPOSE_CONV" and x.dtype is DataType.UINT8
+        op.require(ignored or not bias.zero_point, f"its bias, {bias}, needs the zero point 0", on="litert")
     if x.dtype is DataType.INT16 and bias.dtype is DataType.INT32:
         op.require(op.name != "DEPTHWISE_CONV_2D", "with int16 input it needs an int64 bias, not int32")
         op.require(

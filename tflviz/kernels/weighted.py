@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tflviz.core import Array, DataType, FoldedRescale, Shape, rescale, wrap
+from tflviz.core import Array, DataType, FoldedRescale, RefusedError, Shape, rescale, wrap
 
 from .contract import Node, Operand, Prepared
 from .hybrid import quantize_rows
@@ -87,9 +87,13 @@ class Weighted:
         """Stage 4: rescale, add the output's zero point, clamp."""
         if self.accumulator_bits < 64:
             accumulators = wrap(accumulators, self.accumulator_bits)
-        return clamp(
-            rescale(accumulators, self.ratios, self.rule) + self.y.zero_point, self.bounds, self.y.dtype
-        )
+        codes = rescale(accumulators, self.ratios, self.rule) + self.y.zero_point
+        if self.rule == "float64" and self._can_pass_int32 and np.abs(codes).max(initial=0) >= 2**31 - 256:
+            raise RefusedError(  # C's cast of such a float is undefined
+                "a rescaled sum is beyond 32 bits, and its code then depends on the processor. "
+                "Calibrate with data on which this output is not constant"
+            )
+        return clamp(codes, self.bounds, self.y.dtype)
 
     def accumulators(self, x: Array, rows: slice = slice(None)) -> Array:
         """Stages 1 to 3 for one sample of an integer layer: [batch, row, pixel, channel]."""
@@ -178,6 +182,10 @@ class Weighted:
         """Per channel, how many output steps one step of the accumulator is worth."""
         precision: Any = np.float32 if self.rule == "xnnpack" else np.float64
         return np.asarray(self.x.scale * self.weight_scales.astype(precision) / self.y.scale)
+
+    @cached_property
+    def _can_pass_int32(self) -> bool:
+        return bool(np.any((self.reach + np.abs(self.offsets.astype(float))) * self.ratios >= 2**30))
 
     @cached_property
     def _float_bounds(self) -> tuple[Any, ...]:

@@ -74,7 +74,7 @@ def advice(plan: Plan) -> str:
     board, host = plan.estimate(32), plan.estimate(64)
     return (
         f"Estimate: use kTensorArenaSize = {board.recommended} on a 32-bit board, where Micro's own records "
-        f"add {board.tail:,} bytes; on a 64-bit host, {host.recommended} ({host.tail:,})."
+        f"add {board.tail:,} bytes. On a 64-bit host they add {host.tail:,}: use {host.recommended}."
     )
 
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 from tflviz.analysis.alignment import Packing, Placed
+from tflviz.core import counted
 
 from . import svg
-from .lab_parts import count, percent, tiles
+from .lab_parts import percent, tiles
 from .picture import WIDTH, Picture, heading, paragraph, stack
 from .svg import Element, px
 from .tables import number_grid, table
@@ -53,10 +54,9 @@ def _verdict(buffer: Placed) -> str:
 
 
 def _sentence(packing: Packing) -> str:
-    cost = f"costs {count(packing.padding, 'byte')} of padding" if packing.padding else "needs no padding"
-    lead = (
-        f"Aligning every {'buffer' if packing.align_base else 'offset'} to {count(packing.alignment, 'byte')}"
-    )
+    cost = f"costs {counted(packing.padding, 'byte')} of padding" if packing.padding else "needs no padding"
+    aligned = "buffer" if packing.align_base else "offset"
+    lead = f"Aligning every {aligned} to {counted(packing.alignment, 'byte')}"
     lead += f", from the base address {packing.base}," * bool(packing.base) + f" {cost}"
     faulty = [letter for letter, b in zip(ascii_uppercase, packing.buffers, strict=False) if b.misaligned]
     if not faulty:
@@ -87,7 +87,7 @@ def _memory(packing: Packing) -> Picture:
                 for letter, b in zip(ascii_uppercase, packing.buffers, strict=False)
                 if number - 1 in b.lines
             ]
-            words = f"⋮  {count(skipped, 'more line')} of {inside[0] if inside else 'padding'}"
+            words = f"⋮  {counted(skipped, 'more line')} of {inside[0] if inside else 'padding'}"
             elements.append(svg.text(_LEFT + _SPAN / 2, y + 6, words, "small muted middle"))
             y += 18
         elements.append(svg.group(_line(packing, number * line), _LEFT, y))
@@ -115,7 +115,7 @@ def _line(packing: Packing, start: int) -> list[Element]:
                     right - left,
                     height,
                     "grey wash",
-                    tooltip=f"{count(buffer.padding, 'byte')} of padding",
+                    tooltip=f"{counted(buffer.padding, 'byte')} of padding",
                 )
             )
             dots = "".join(

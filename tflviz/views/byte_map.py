@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from tflviz.analysis.alignment import PARTS, FileLayout
-from tflviz.core import Array, printable
+from tflviz.core import Array, counted, printable
 from tflviz.model import Region
 
 from . import svg
 from .chart import legend
-from .lab_parts import count, percent, tiles
+from .lab_parts import percent, tiles
 from .picture import WIDTH, Picture, code_block, heading, stack
 from .svg import Element, px
 from .tables import number_grid, table
@@ -84,7 +84,7 @@ class ByteMap:
         title = [
             svg.span("The file", "bold"),
             svg.span(
-                f"   {count(COLUMNS * self.cell, 'byte')} to a row; click to look closer", "small muted"
+                f"   {counted(COLUMNS * self.cell, 'byte')} to a row; click to look closer", "small muted"
             ),
         ]
         return Picture(
@@ -122,7 +122,7 @@ def file_view(drawn: ByteMap, base: int, chosen: Region, declared: bool) -> Pict
 
 
 def _sentence(layout: FileLayout, base: int, faults: dict[str, int], declared: bool) -> str:
-    place = f"{count(base, 'byte')} past a multiple of 16" if base else "at a multiple of 16"
+    place = f"{counted(base, 'byte')} past a multiple of 16" if base else "at a multiple of 16"
     lead = (
         f"With alignas(16) the array starts {place}, which" if declared else f"An array that starts {place}"
     )
@@ -131,13 +131,13 @@ def _sentence(layout: FileLayout, base: int, faults: dict[str, int], declared: b
         words += "" if declared else " Without alignas(16), that is luck."
         buffers, round_ones = layout.counts()["weights"], layout.weights_at_multiples(base)
         if round_ones < buffers:
-            words += f" It has {round_ones:,} of {count(buffers, 'constant buffer')} at multiples of 16,"
+            words += f" It has {round_ones:,} of {counted(buffers, 'constant buffer')} at multiples of 16,"
             words += " which is no error: each needs only a multiple of its element's size."
         return words
     nouns = {"weights": "constant buffer", "zero points": "int64 zero-point vector", "scales": "scale vector"}
-    named = [count(faults[part], noun) for part, noun in nouns.items() if faults[part]]
+    named = [counted(faults[part], noun) for part, noun in nouns.items() if faults[part]]
     if rest := sum(faults[part] for part in faults if part not in nouns):
-        named.append(f"{count(rest, 'part')} of the file's structure")
+        named.append(f"{counted(rest, 'part')} of the file's structure")
     listed = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
     fix = "Declare the array alignas(16) const."
     if layout.misaligned(0).any():
@@ -161,7 +161,7 @@ def _closer(layout: FileLayout, base: int, region: Region) -> Picture:
     verdict = "is fine: a single byte may lie anywhere" if size == 1 else verdict
     title = [
         svg.span(svg.fit(_name(layout, region), 520, "bold"), "bold"),
-        svg.span(f"   {region.kind.replace('_', ' ')}, {count(region.size, 'byte')}", "small muted"),
+        svg.span(f"   {region.kind.replace('_', ' ')}, {counted(region.size, 'byte')}", "small muted"),
     ]
     elements: list[Element] = [svg.text(0, 9, title), svg.text(_LEFT - 8, 28, "address", "small muted end")]
     for start in range(address, min(base + region.end, first + 32), size):

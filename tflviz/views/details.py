@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tflviz.analysis.values import Planes, Values, holds_scores
-from tflviz.core import Error, printable
+from tflviz.core import Error, counted, printable
 from tflviz.model import Model, Operator, Subgraph, TensorInfo
 
 from . import svg
-from .graph import counted, graph_view, input_roles, spell_shape
+from .graph import graph_view, input_roles, spell_shape
 from .picture import Picture, beside, heading, paragraph, stack
 from .tables import facts, table
 from .values import WIDTH, colour_picture, is_colour, scores_view, statistics_view, thumbnail, values_view

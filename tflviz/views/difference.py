@@ -8,9 +8,9 @@ from tflviz.analysis.difference import Difference
 from tflviz.analysis.explanation import spell
 from tflviz.analysis.sides import Sides
 from tflviz.analysis.values import Planes
+from tflviz.core import counted
 
 from . import svg
-from .lab_parts import count
 from .picture import WIDTH, Picture, beside, paragraph, stack
 from .tables import table
 
@@ -34,7 +34,7 @@ def agreement_view(sides: Sides, other: str) -> Picture:
     """For two runs that do not differ."""
     floats = any(sides.trace[tensor].dtype.kind in "fc" for tensor in sides.order)
     caption = (
-        f"No difference between {sides.trace.label} and {other} in {count(len(sides.order), 'tensor')}"
+        f"No difference between {sides.trace.label} and {other} in {counted(len(sides.order), 'tensor')}"
         f"{', floats to within rounding error' * floats}."
     )
     return stack(along_view(sides, dict.fromkeys(sides.order, 0), None), caption=caption)

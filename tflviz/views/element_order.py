@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tflviz.analysis.shapes import Layout
-from tflviz.core import Array, as_numbers, encode
+from tflviz.core import Array, as_numbers, counted, encode
 
 from . import svg
-from .lab_parts import count, listed, page_of
+from .lab_parts import listed, page_of
 from .picture import WIDTH, Picture, stack
 from .svg import Element, px
 from .tables import table
@@ -66,14 +66,12 @@ def element_order_view(
         return Picture(box, 240, 46, f"{kind} has an axis of size 0, so it holds nothing and takes 0 bytes.")
     cells, index = _Cells(layout, values, offset), layout.shape.index_at(offset)
     first = layout.byte_of(offset)
-    place = f"lies {count(offset, 'element')} from the start, at byte {first:,} of {layout.nbytes:,}"
+    place = f"lies {counted(offset, 'element')} from the start, at byte {first:,} of {layout.nbytes:,}"
     caption = f"Element {listed(index)} of {kind} {place}."
     if byte is not None:
         caption = f"Byte {byte:,} belongs to element {listed(index)} of {kind}, which {place}."
     if not index:
-        caption = (
-            f"{kind} is a scalar: it has no axes and one element, which takes {count(layout.nbytes, 'byte')}."
-        )
+        caption = f"{kind} is a scalar: it has no axes, and one element of {counted(layout.nbytes, 'byte')}."
     shows = "its offset" if values is None else "its stored value"
     return stack(
         stack(_titled("By index", f"each element shows {shows}"), _blocks(cells, index), gap=4),
@@ -220,7 +218,7 @@ def _working(layout: Layout, offset: int) -> Picture:
 
     index = shape.index_at(offset)
     terms = [f"{i:,}×{stride:,}" for i, stride in zip(index, shape.strides, strict=True)]
-    size = f"× {count(bits // 8, 'byte')}" if bits >= 8 else f"÷ {8 // bits} elements a byte, rounded down"
+    size = f"× {counted(bits // 8, 'byte')}" if bits >= 8 else f"÷ {8 // bits} elements a byte, rounded down"
     lines = {
         "index": [svg.span("["), *by_axis(list(map(str, index)), ", "), svg.span("]")],
         "strides": [svg.span("["), *by_axis(list(map(str, shape.strides)), ", "), svg.span("]")],

@@ -7,6 +7,7 @@ lane on the left.
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from tflviz.core import counted
 from tflviz.model import Operator, Subgraph, TensorInfo
 
 from . import svg
@@ -32,10 +33,6 @@ class Row(NamedTuple):
 
 def spell_shape(tensor: TensorInfo) -> str:
     return "×".join(map(str, tensor.shape)) or "scalar"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def input_roles(op: Operator) -> list[str]:

@@ -7,11 +7,11 @@ import numpy as np
 
 from tflviz.analysis.accumulators import Accumulators
 from tflviz.analysis.headroom import Headroom, tightest
-from tflviz.core import Array
+from tflviz.core import Array, counted
 
 from . import svg
 from .chart import Chart
-from .lab_parts import count, page_of, percent, tiles
+from .lab_parts import page_of, percent, tiles
 from .picture import WIDTH, Picture, paragraph, stack
 from .svg import px
 
@@ -38,7 +38,7 @@ def headroom_view(room: Headroom, used: Accumulators | None, bits: int, channel:
         figures.append(
             (f"channels at risk in {bits} bits", f"{at_risk:,} of {len(room.bits):,}", "red" * bool(at_risk))
         )
-        verdict = f"could wrap in {count(at_risk, 'channel')}" if at_risk else "is always enough"
+        verdict = f"could wrap in {counted(at_risk, 'channel')}" if at_risk else "is always enough"
         caption = f"{lead}, so one of {bits} bits {verdict}."
         return stack(tiles(*figures), _channels(room, used, bits, channel), caption=caption)
     wrapping, total = used.wrapping(bits), used.values.size
@@ -55,7 +55,7 @@ def headroom_view(room: Headroom, used: Accumulators | None, bits: int, channel:
 def model_note(layers: Sequence[Headroom]) -> Picture:
     """One note for all the layers, however many channels it concerns."""
     least = tightest(layers)
-    words = f"In this model's {count(len(layers), 'weighted layer')}, the worst case is {least.worst():,} "
+    words = f"In this model's {counted(len(layers), 'weighted layer')}, the worst case is {least.worst():,} "
     words += f"(operator {least.operator}, channel {least.channel})"
     if least.spare_bits < 0:
         words += f", which overflows its real int{least.register_bits} accumulator."
@@ -64,7 +64,7 @@ def model_note(layers: Sequence[Headroom]) -> Picture:
         words += f". With {spare} to spare, none can overflow its real accumulator."
     if huge := sum(int(layer.huge_constant.sum()) for layer in layers):
         words += (
-            f" The model has {count(huge, 'constant channel')}, with all-zero weights and a bias "
+            f" The model has {counted(huge, 'constant channel')}, with all-zero weights and a bias "
             "beyond 2^29. Nothing is ever added to such a bias, so it is harmless."
         )
     return paragraph(words, "muted")
@@ -141,7 +141,7 @@ def _span(low: int, high: int) -> str:
 
 
 def _about(bits: int, changed: Array, where: str) -> str:
-    return f"{where}: {bits} bits would change {int(changed.sum()):,} of {count(changed.size, 'output')}"
+    return f"{where}: {bits} bits would change {int(changed.sum()):,} of {counted(changed.size, 'output')}"
 
 
 def _maps(used: Accumulators, bits: int, channel: int) -> Picture:

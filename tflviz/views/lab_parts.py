@@ -29,11 +29,6 @@ def brace(left: float, right: float, y: float, label: str, colour: str, below: b
     return svg.group([shape, svg.text(centre, y + 13 * side, label, "small bold middle")], cls=colour)
 
 
-def count(amount: int, noun: str) -> str:
-    """ "1 byte", "2 bytes"."""
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
-
-
 def decibels(value: float) -> str:
     return "exact" if value == math.inf else f"{round(value, 1) + 0.0:.1f} dB"
 

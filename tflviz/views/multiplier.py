@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from tflviz.analysis.multipliers import Multiplier, Products
-from tflviz.core import ROUNDING_RULES
+from tflviz.core import ROUNDING_RULES, counted
 
 from . import svg
 from .chart import Chart, Scale, legend, ticks
-from .lab_parts import brace, count, tiles
+from .lab_parts import brace, tiles
 from .picture import WIDTH, Picture, heading, stack
 from .svg import Element, number
 from .tables import number_grid
@@ -25,7 +25,7 @@ def multiplier_view(multiplier: Multiplier, bits: int = 31) -> Picture:
         ("real multiplier", number(ratio, 10), ""),
         ("M0", f"{m0:,}", "blue"),
         ("shift", str(shift), "purple"),
-        (f"error with {count(bits, 'bit')}", _share(multiplier.error(bits)), "orange"),
+        (f"error with {counted(bits, 'bit')}", _share(multiplier.error(bits)), "orange"),
     )
     if not m0:
         caption = (
@@ -37,20 +37,16 @@ def multiplier_view(multiplier: Multiplier, bits: int = 31) -> Picture:
     steps += f", drop 31 bits and shift right by {-shift}" if shift < 0 else " and drop 31 bits"
     caption = f"{number(ratio, 6)} is {multiplier.fraction:.6f} × 2^{shift}, so the kernels {steps}."
     if bits < 31:
-        caption += f" The first {count(bits, 'bit')} alone would give {number(multiplier.value(bits), 10)}."
+        caption += f" The first {counted(bits, 'bit')} alone would give {number(multiplier.value(bits), 10)}."
     return stack(figures, _bits(multiplier, bits), _errors(multiplier, bits), gap=14, caption=caption)
 
 
 def _share(share: float) -> str:
-    return (
-        "none"
-        if not share
-        else f"{share:.1%}"
-        if share > 0.005
-        else f"1 in {1 / share:,.0f}"
-        if share > 1e-9
-        else f"{share:.1e}"
-    )
+    if share > 1e-3:
+        return f"{share:.1%}"
+    if share > 1e-9:
+        return f"1 in {1 / share:,.0f}"
+    return f"{share:.1e}" if share else "none"
 
 
 def _bits(multiplier: Multiplier, bits: int) -> Picture:
@@ -68,9 +64,9 @@ def _bits(multiplier: Multiplier, bits: int) -> Picture:
     start, end = start + 8 * (shift <= 0), (zeros + 31) * step + 8
     if shift:
         label = (
-            f"{count(-shift, 'zero')}: shift {shift}"
+            f"{counted(-shift, 'zero')}: shift {shift}"
             if shift < 0
-            else f"{count(shift, 'digit')}: shift {shift}"
+            else f"{counted(shift, 'digit')}: shift {shift}"
         )
         elements.append(brace(min(point + 8, start), start if shift < 0 else point, 47, label, "purple"))
     left, right = 24 + _CELL, 24 + 32 * _CELL
@@ -210,7 +206,7 @@ def _table(products: Products, at: int) -> Picture:
 def _overview(products: Products, accumulator: int) -> Picture:
     first, last = int(products.accumulators[0]), int(products.accumulators[-1])
     found = products.accumulators[products.disagree]
-    total = count(len(products.accumulators), "accumulator")
+    total = counted(len(products.accumulators), "accumulator")
     title = f"They disagree on {len(found):,} of the {total} from {first:,} to {last:,}"
     chart = Chart(
         (first - 0.5, last + 0.5),

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from tflviz.analysis.shapes import Layout
+from tflviz.core import counted
 
 from . import svg
-from .lab_parts import count, listed
+from .lab_parts import listed
 from .picture import WIDTH, Picture, paragraph, stack
 from .svg import Element
 
@@ -58,7 +59,7 @@ def _sketch(layout: Layout) -> list[Element]:
 def _oddity(layout: Layout) -> str:
     shape, size = (
         listed(layout.signature),
-        f"{count(layout.size, 'element')} in {count(layout.nbytes, 'byte')}",
+        f"{counted(layout.size, 'element')} in {counted(layout.nbytes, 'byte')}",
     )
     if -1 in layout.signature:
         return (

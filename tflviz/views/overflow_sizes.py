@@ -3,10 +3,11 @@
 import math
 
 from tflviz.analysis.overflow import Machine, Size
+from tflviz.core import counted
 
 from . import svg
 from .chart import Scale
-from .lab_parts import count, listed, tiles
+from .lab_parts import listed, tiles
 from .overflow_wheel import whole
 from .picture import WIDTH, Picture, paragraph, stack
 from .svg import Element
@@ -53,7 +54,7 @@ def _sentence(size: Size, name: str) -> str:
         return f"{lead}. Every product on the way fits in 32 bits, so both machines agree."
     where = f"axis {small.stop}" if small.stop < len(size.shape) else "the element size"
     others = "a 64-bit one gets it right" if large.stop is None else "a 64-bit one overflows too"
-    outcome = f", where unchecked code would allocate only {count(small.unchecked, 'byte')}"
+    outcome = f", where unchecked code would allocate only {counted(small.unchecked, 'byte')}"
     outcome = outcome if size.nbytes else ", though a later axis is 0"
     return f"{lead}. On a 32-bit machine bytes_required stops at {where}{outcome}; {others}."
 
@@ -128,7 +129,7 @@ def _allocation(size: Size, machine: Machine) -> Picture:
         svg.rect(0, 22, width, 28, "red soft"),
         svg.hatch(0, 22, width, 28, "red dim", 8),
         svg.rect(0, 22, got, 28, "blue"),
-        svg.text(0, 62, f"↑ the buffer gets {count(machine.unchecked, 'byte')}", "blue bold"),
+        svg.text(0, 62, f"↑ the buffer gets {counted(machine.unchecked, 'byte')}", "blue bold"),
         svg.text(width, 62, beyond, "red bold end"),
     ]
     return Picture(elements, WIDTH, 72)

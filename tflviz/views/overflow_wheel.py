@@ -5,11 +5,11 @@ import math
 from decimal import Decimal
 
 from tflviz.analysis.overflow import Calculation, binary
-from tflviz.core import CheckedInt
+from tflviz.core import CheckedInt, counted
 
 from . import svg
 from .chart import Chart, Scale
-from .lab_parts import brace, count, tiles
+from .lab_parts import brace, tiles
 from .picture import WIDTH, Picture, stack
 from .svg import Element
 
@@ -275,7 +275,7 @@ def _bits(calculation: Calculation) -> Picture:
     elements.append(brace(start, right, y, stay, "orange", below=True))
     if lost:
         x = min(start - 2, (start + right - svg.text_width(stay, "small bold")) / 2 - 12)
-        words = f"{count(lost, 'bit')} fall{'s' * (lost == 1)} off"
+        words = f"{counted(lost, 'bit')} fall{'s' * (lost == 1)} off"
         place = (x, y + 13, f"{words} ↑") if rows == 1 else (right, 9, f"hatched: {words}")
         elements.append(svg.text(*place, "red small bold end"))
     return Picture(elements, WIDTH, y + 22)

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from tflviz.analysis.deployment import check
 from tflviz.analysis.findings import sentence
 from tflviz.analysis.scale_table import Scales, scale_table
-from tflviz.core import Error, InputError, printable, write_atomically
+from tflviz.core import Error, InputError, counted, printable, write_atomically
 from tflviz.inputs import read_batches, read_inputs
 from tflviz.memory import plan
 from tflviz.model import Model, ModelSource, load
@@ -22,7 +22,7 @@ from . import svg, theme
 from .arena import plan_view
 from .details import summary_view, trace_view
 from .findings import layers_view, verdict_view
-from .graph import counted, graph_view
+from .graph import graph_view
 from .picture import Picture, beside, page, paragraph, stack
 from .tables import table
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 from itertools import pairwise
 
 from tflviz.analysis.shapes import never_read, taps_inside
-from tflviz.core import Window
+from tflviz.core import Window, counted
 
 from . import svg
 from .chart import legend
-from .lab_parts import count
 from .picture import WIDTH, Picture, stack
 from .svg import Element, px
 from .tables import table
@@ -191,12 +190,12 @@ def _sentence(rows: Window, columns: Window, position: tuple[int, int]) -> str:
         words += f", after SAME pads {top} above and {bottom} below, {left} left and {right} right."
     else:
         unread = [
-            count(never_read(w), name) for w, name in ((rows, "row"), (columns, "column")) if never_read(w)
+            counted(never_read(w), name) for w, name in ((rows, "row"), (columns, "column")) if never_read(w)
         ]
         words += " with no padding" + (
             f", and never reads the last {' and '.join(unread)}." if unread else "."
         )
     inside = taps_inside(rows, position[0]) * taps_inside(columns, position[1])
     outside = rows.kernel * columns.kernel - inside
-    words += f" Output {list(position)} reads {count(inside, 'input cell')}"
+    words += f" Output {list(position)} reads {counted(inside, 'input cell')}"
     return words + (f" and {outside:,} of padding." if outside else ".")

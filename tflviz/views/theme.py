@@ -27,8 +27,6 @@ NEUTRALS = {
     "faint": ("#dde1e5", "var(--jp-border-color2,#dde1e5)"),
     "paper": ("#fff", "var(--jp-layout-color0,#fff)"),
 }
-#: Colours for things that have no meaning of their own, in the order to use them.
-SERIES = ("blue", "orange", "green", "purple", "sky", "red", "grey")
 
 _MODIFIERS = {
     "solid": "fill:currentColor;stroke:none",

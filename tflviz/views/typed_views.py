@@ -76,7 +76,10 @@ def typed_view(
 
 
 def _spelled(value: float, dtype: DataType) -> str:
-    return f"{value:,}" if dtype.is_integer else f"{value:.{ {16: 4, 32: 7}.get(dtype.bits, 16) }g}"
+    if dtype.is_integer:
+        return f"{value:,}"
+    # The fewest digits that tell a value from its neighbours, so that changing the lowest bit shows.
+    return f"{value:.4g}" if dtype.bits <= 16 else str(dtype.numpy.type(value)).removesuffix(".0")
 
 
 def _box(

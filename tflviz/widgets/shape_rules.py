@@ -20,7 +20,7 @@ BROADCASTING_OPERATORS = frozenset(
     "ADD SUB MUL DIV MAXIMUM MINIMUM POW SQUARED_DIFFERENCE FLOOR_DIV FLOOR_MOD PRELU EQUAL NOT_EQUAL "  # noqa: SIM905
     "LESS LESS_EQUAL GREATER GREATER_EQUAL LOGICAL_AND LOGICAL_OR".split()
 )
-LARGEST = {"size": 224, "kernel": 16, "stride": 8, "dilation": 8}  # unless a model's operator has more
+LARGEST = {"size": 64, "kernel": 16, "stride": 8, "dilation": 8}  # unless a model's operator has more
 
 
 class SlidingWindow(Panel):

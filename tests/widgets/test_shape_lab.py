@@ -36,7 +36,7 @@ def test_offsets_are_where_numpy_keeps_the_element(shape):
 @pytest.mark.parametrize(
     ("settings", "caption"),
     [
-        ({"shape": ()}, "int16 [] is a scalar: it has no axes and one element, which takes 2 bytes."),
+        ({"shape": ()}, "int16 [] is a scalar: it has no axes, and one element of 2 bytes."),
         ({"shape": (3, 0)}, "takes 0 bytes"),
         ({"element": 14, "shape": "[-1, 3]", "dynamic_size": 5}, "[4, 2] of int16 [5, 3]"),
         ({"shape": "3x3", "type": "int4", "element": 7}, "at byte 3 of 5"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from tflviz.analysis.alignment import FileLayout
 from tflviz.analysis.typed_views import read_as
 from tflviz.core import DataType, InputError, encode
+from tflviz.model import Model
 from tflviz.views.byte_map import BASES, ByteMap, file_view
 from tflviz.views.picture import Picture
 from tflviz.views.typed_views import BYTES, typed_view
@@ -98,10 +100,15 @@ class TypedViews(Panel):
         return picture.saying(code=with_result(code, values[dtype]))
 
 
+@lru_cache(1)  # the explorer makes this panel again for every selection
+def _map_of(model: Model) -> ByteMap:
+    return ByteMap(FileLayout(model))
+
+
 class ModelFile(Panel):
     def __init__(self, source: Source) -> None:
-        self.source, self.file = source, FileLayout(source.need_model())
-        self.map = ByteMap(self.file)
+        self.source, self.map = source, _map_of(source.need_model())
+        self.file = self.map.layout
         self.base = slider("Base address", 4 if source.is_example else 0, 0, BASES - 1)
         self.alignas = checkbox("alignas(16)")
         operator = None if source.operator is None else source.operators[source.operator]

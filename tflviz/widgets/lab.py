@@ -12,6 +12,7 @@ from traitlets import TraitError
 from tflviz.core import InputError, printable
 
 from .panel import Panel, Tabs
+from .selection import Selection
 from .source import Source, resolve_source
 
 Topics = Mapping[str, Callable[[Source], Panel]]
@@ -38,9 +39,21 @@ class Lab(Tabs):
         self.source = resolve_source(source, *inputs, tensor=tensor, operator=operator, example=self.EXAMPLE)
         if topic is None:
             topic = self.topic_for_operator()
-        super().__init__({title: partial(make, self.source) for title, make in self.TOPICS.items()}, topic)
+        super().__init__({title: partial(self._make, title) for title in self.TOPICS}, topic)
         if settings:
             self.set(**settings)
+
+    def _make(self, title: str) -> Panel:
+        return self.TOPICS[title](self.source)
+
+    def follow(self, selection: Selection) -> None:
+        """Move to the explorer's tensor and operator, and stay on this topic."""
+        self.source = resolve_source(selection)
+        for title, panel in list(self.built.items()):
+            if hasattr(panel, "follow"):
+                panel.follow(selection)
+            else:
+                self.forget(title)
 
     def topic_for_operator(self) -> str | None:
         """The topic that suits `self.source` best, if none was asked for; None for the first."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -80,6 +81,9 @@ def _size_code(size: Size) -> str:
     return f"{first}\n{second}\n{with_result(product, small.products[-1].value)}"
 
 
+_headrooms = lru_cache(2)(headrooms)  # the explorer asks again for every selection
+
+
 def layers_of(source: Source) -> dict[int, Headroom]:
     """The layers that have an integer accumulator on either runtime, by operator."""
     model = source.need_model()
@@ -88,7 +92,7 @@ def layers_of(source: Source) -> dict[int, Headroom]:
         if source.trace
         else [prepare(model, name).graph(source.subgraph) for name in CHOICES]
     )
-    found = {room.operator: room for graph in reversed(graphs) for room in headrooms(graph)}
+    found = {room.operator: room for graph in reversed(graphs) for room in _headrooms(graph)}
     return dict(sorted(found.items()))
 
 

@@ -19,6 +19,8 @@ from tests.browser.harness import Notebook, Server, chromium
 
 LIMIT_MS, RATIO = 50, 3
 LABS = ["ShapeLab", "QuantizationLab", "OverflowLab", "AlignmentLab"]
+#: Here a click opens another tab, which features.py times. So only their controls are moved.
+CLICKS_LEAVE = ["explorer / Values", "explorer / Explain", "explorer / Difference"]
 
 SETUP = "import numpy as np, tflviz; from tflviz.widgets import *"
 EXAMPLE = "trace = tflviz.run(tflviz.sample('digits_int8'), tflviz.samples.data('digits')[0][0])"
@@ -47,7 +49,7 @@ def staircase(bits=4):
 
 # Takes the controls in sight in turn, and clicks in the picture. Returns [name, milliseconds] for each move
 # that changed a picture. The clock stops after the frame in which the last change was painted.
-MEASURE = """async (scope, moves) => {
+MEASURE = """async (scope, [moves, clicks]) => {
   const frame = () => new Promise(requestAnimationFrame);
   const all = (selector) => [scope, ...scope.querySelectorAll(selector)].filter(e => e.matches(selector)
     && e.getClientRects().length && !e.disabled && !e.closest('.tv-tab-bar, [disabled]'));
@@ -73,7 +75,7 @@ MEASURE = """async (scope, moves) => {
       e.value = e.value.replace(/\\d(?=\\D*$)/, digit => digit % 2 ? +digit % 8 + 1 : Math.abs(digit - 1));
       fire(e, 'input');
     }]),
-    ...all('.tv-canvas').filter(e => e.querySelector('[data-key]')).map(e => ['click', () => {
+    ...all('.tv-canvas').filter(e => clicks && e.querySelector('[data-key]')).map(e => ['click', () => {
       const target = pick([...e.querySelectorAll('[data-key]')]), box = target.getBoundingClientRect();
       const share = () => pick([0.1, 0.3, 0.5, 0.7, 0.9]);
       const at = {clientX: box.left + share() * box.width, clientY: box.top + share() * box.height};
@@ -126,7 +128,7 @@ def topics(notebook, depth=0):
 
 def measure(notebook, name, scope, moves):
     """Prints a line, and returns the 95th percentile; None if nothing here changes a picture."""
-    times = scope.evaluate(MEASURE, moves)
+    times = scope.evaluate(MEASURE, [moves, name not in CLICKS_LEAVE])
     notebook.settle()
     if not times:
         return None

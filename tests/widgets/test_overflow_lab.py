@@ -137,3 +137,11 @@ def test_the_tensor_that_overflows_first_is_named(corpus):
     assert "output of operator 2" in words(lab) and "in a C int 2,147,475,456" in words(lab)
     lab.set(batch=58_255)
     assert "2,147,512,320" in words(lab) and "in a C int overflow" in words(lab)
+
+
+def test_a_layer_whose_output_turns_out_empty_shows_its_bounds_alone():
+    b, grid = tflviz.Builder(), tflviz.Quantization(0.1)
+    x, weights = b.input([0, 2], "int8", grid), b.constant(np.int8([[1, -2]]), grid)
+    model = b.build(b.op("FULLY_CONNECTED", [x, weights], [3, 1], "int8", grid))  # LiteRT makes it [0, 1]
+    panel = OverflowLab(tflviz.run(model, np.zeros((0, 2), np.int8)), topic="Accumulator").current
+    assert (panel.error, panel.used, panel.room.worst()) == (None, None, 127 + 2 * 128)

@@ -34,7 +34,7 @@ class Accumulators:
         layer = step.prepared and step.prepared.stages
         if not (isinstance(layer, Weighted) and layer.is_integer):
             layer = Headroom.of(trace.model, operator).layer  # which says what is wrong
-        if not layer.y.size:
+        if 0 in layer.shape:  # as computed, whatever the file stores
             raise InputError(f"the output of operator {operator} is empty. Choose another layer.")
         self.layer, self._outputs = layer, trace[layer.y.info.index]
         values = layer.accumulators(trace[layer.x.info.index])

@@ -125,7 +125,8 @@ class Accumulator(Panel):
     def changed(self, control: Any) -> None:
         if control is self.operator:
             trace, self.room = self.source.trace, self.layers[self.operator.value]
-            self.used = Accumulators(trace, self.room.operator) if trace and self.room.layer.y.size else None
+            is_empty = 0 in self.room.layer.shape
+            self.used = Accumulators(trace, self.room.operator) if trace and not is_empty else None
             set_range(self.bits, 8, 48 if self.room.register_bits > 32 else 32)
             set_range(self.channel, 0, len(self.room.bits) - 1)
             self.channel.value = self.used.liveliest(self.bits.value) if self.used else self.room.channel

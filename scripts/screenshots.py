@@ -17,6 +17,7 @@ from tflviz import widgets  # noqa: E402
 
 SETUP = """import tflviz
 from tflviz.widgets import *
+
 model, float_model = tflviz.sample("mobile_int8"), tflviz.sample("digits_float")
 x = tflviz.samples.data("digits")[0][0]"""
 LABS = ["ShapeLab", "QuantizationLab", "OverflowLab", "AlignmentLab"]

@@ -49,6 +49,7 @@ class ByteMap:
             self.elements.append(
                 svg.text(_LEFT - 8, row * _ROW + 5, f"{row * COLUMNS * self.cell:,}", "small muted end")
             )
+        self.names = [label for n, part in enumerate(PARTS) for label in _name_on(main == n, part)]
         sizes = layout.nbytes()
         labels = {
             f"{part} {percent(sizes[part] / layout.model.nbytes)}": style
@@ -69,6 +70,7 @@ class ByteMap:
             *self.elements,
             svg.path(_boxes(marked, 9, 3), "red solid crisp"),
             svg.path(_boxes(selected, -1, 13), "ink thick"),
+            *self.names,
             svg.rect(
                 _LEFT,
                 -1,
@@ -92,13 +94,26 @@ class ByteMap:
         )
 
 
-def _boxes(cells: Array, top: int, height: int) -> str:
-    """A path with one box for each run of true cells within a row."""
+def _runs(cells: Array) -> list[tuple[int, int, int]]:
+    """The row, start and end of each run of true cells within a row."""
     rows = np.pad(cells, (0, -len(cells) % COLUMNS)).reshape(-1, COLUMNS)
     edges = np.argwhere(np.diff(rows, axis=1, prepend=False, append=False)).reshape(-1, 4).tolist()
+    return [(row, start, end) for row, start, _, end in edges]
+
+
+def _name_on(cells: Array, name: str) -> list[Element]:
+    """A part's name on its longest run, if it fits, so that colour is not the only cue."""
+    row, start, end = max(_runs(cells), key=lambda run: run[2] - run[1], default=(0, 0, 0))
+    if (end - start) * _CELL < svg.text_width(name, "small") + 6:
+        return []
+    return [svg.text(_LEFT + (start + end) * _CELL / 2, row * _ROW + 4, name, "small middle halo through")]
+
+
+def _boxes(cells: Array, top: int, height: int) -> str:
+    """A path with one box for each run."""
     return "".join(
         f"M{_LEFT + start * _CELL} {row * _ROW + top}H{_LEFT + end * _CELL}v{height}H{_LEFT + start * _CELL}z"
-        for row, start, _, end in edges
+        for row, start, end in _runs(cells)
     )
 
 

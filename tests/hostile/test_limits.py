@@ -96,3 +96,22 @@ def test_each_limit_says_how_to_raise_it_and_can_be_raised(name, monkeypatch):
         with pytest.raises(LimitError, match=f"tflviz.limits.{name}.*--limit {name}=N"):
             tflviz.run(data, x)
     assert tflviz.run(data, x).outputs[0].shape == (1, 10)
+
+
+def test_a_signalling_nan_is_drawn_without_a_warning():
+    b = Builder()
+    x = np.uint32([[0x7F800001, 0], [0x3F800000, 0xFF800001]]).view(np.float32)
+    model = b.build(b.op("RESHAPE", [b.input([2, 2]), b.constant([4, 1])], [4, 1]))
+    explorer = tflviz.show(model, x, tensor=0)
+    for tab in explorer.topics:
+        panel = explorer[tab]
+        for topic in getattr(panel, "topics", ()):
+            assert panel[topic].picture.markup
+    assert explorer["Values"].picture.markup.count(">nan<") == 2
+
+
+def test_diagnosing_an_enormous_input_is_refused_at_once():
+    b = Builder()
+    model = b.build(b.op("NEG", [b.input([1, 2000, 2000, 3])], [1, 2000, 2000, 3]))
+    with pytest.raises(LimitError, match="trying every recipe"):
+        tflviz.diagnose(model, np.zeros((4, 4, 3), np.uint8))

@@ -38,7 +38,7 @@ def random_geometry(rng, name):
         return (batch, *small, depth), (units, *kernel, depth), (batch, *large, units), options
     options |= {"dilation_h_factor": rows.dilation, "dilation_w_factor": columns.dilation}
     if name == "DEPTHWISE_CONV_2D":
-        options["depth_multiplier"] = times = int(rng.choice([1, 1, 2, 3]))
+        options["depth_multiplier"] = times = int(rng.choice([1, 1, 2, 3, 9]))
         return (batch, *large, depth), (1, *kernel, depth * times), (batch, *small, depth * times), options
     groups = int(rng.choice([1, 1, 2, 3]))
     return (
@@ -246,3 +246,10 @@ def test_a_float_sum_that_overflows_stops_at_the_largest_float():
     weights, bias = b.constant(np.full((1, 1, 1, 2), 3e38, np.float32)), b.constant([0.0])
     model = b.build(b.op("CONV_2D", [b.input([1, 1, 2, 2]), weights, bias], [1, 1, 2, 1]))
     assert_matches(model, np.float32([[[[1, 1], [-1, -1]]]]))
+
+
+@pytest.mark.parametrize("name", OPERATORS)
+@pytest.mark.parametrize("form", ["int8", "float32", "float32*int8"])
+def test_a_batch_is_worked_through_in_bands(name, form, monkeypatch):
+    monkeypatch.setattr("tflviz.kernels.weighted.BAND_ELEMENTS", 1)
+    test_random_layers_match(name, form, range(20, 24))

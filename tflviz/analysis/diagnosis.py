@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tflviz.core import Array, Displayed, InputError, NotFoundError, printable
+from tflviz.core import Array, Displayed, InputError, NotFoundError, limits, printable
 from tflviz.inputs import Batch, read_input
 from tflviz.kernels import RUNTIME_NAMES
 from tflviz.model import Model, ModelSource, load
@@ -22,6 +22,7 @@ from .recipes import Arrangement, Recipe, Scaling, arrangements, scalings
 from .scoring import Marker
 
 GUESS = 0.75  # a recipe that overlaps no more of the range than this is not shown to be the right one
+ELEMENT_WORK = 5000  # for each value of the input, in the multiply-accumulates of `limits.work`
 
 
 def diagnose(
@@ -53,6 +54,7 @@ def diagnose(
             "of the rest, with None in its place, as in others=[None, x1]."
         )
     target = Target(model, places[0])
+    limits.check("work", ELEMENT_WORK * target.tensor.size, "the work of trying every recipe on this input")
     raw = Raw(raw_input, target, **file_options)
     count, marker = len(raw.samples), Marker(model, labels, len(raw.samples))
     fixed = [

@@ -54,7 +54,9 @@ class Values:
         """Some elements, as real numbers or as stored. Only these are converted, however large the tensor."""
         part, grid = np.asarray(self.stored[index]), self.quantization
         if not (real and grid):
-            return as_numbers(part.astype(np.uint8) if part.dtype == bool else part, self.dtype)
+            part = as_numbers(part.astype(np.uint8) if part.dtype == bool else part, self.dtype)
+            # A signalling NaN would warn at every later cast.
+            return np.where(np.isnan(part), np.nan, part) if part.dtype.kind == "f" else part
         if not grid.per_channel:
             return grid.dequantize(part)
         channels = np.broadcast_to(index[self._channel_axis], part.shape).reshape(-1)

@@ -39,7 +39,9 @@ class Convolution(Weighted):
 
     def multiply(self, windows: Array) -> Array:
         if self.groups == 1:  # one row per window ("im2col"), times the matrix of weights
-            return super().multiply(_packed(windows.reshape(*windows.shape[:4], self._kernel_row)))
+            if self.windows.columns.dilation == 1:  # then a row of the kernel reads one run of values
+                windows = windows.reshape(*windows.shape[:4], self._kernel_row)
+            return super().multiply(_packed(windows))
         taps = self.matrix.shape[1]
         by_group = np.moveaxis(windows.reshape(*windows.shape[:5], self.groups, -1), 5, 0)
         sums = by_group.reshape(self.groups, -1, taps) @ self.matrix.reshape(self.groups, -1, taps).mT
@@ -53,18 +55,21 @@ class Depthwise(Convolution):
     asymmetric = True
 
     def multiply(self, windows: Array) -> Array:
-        if self.groups < self.channels:  # several filters per input channel: a grouped convolution
+        if 8 * self.groups <= self.channels:  # many filters per input channel: a grouped convolution
             return super().multiply(windows)
-        # There is no matrix product here, only a sum over taps. Pixels and channels are one long axis x.
+        # There is no matrix product here, only a sum over the taps i, j for each of a channel's filters f.
+        # Pixels and channels are one long axis x.
         rows = windows.transpose(0, 1, 3, 4, 2, 5)
         if self.windows.columns.stride > 1:  # then a row's pixels do not lie side by side
             rows = _packed(rows)
-        rows = rows.reshape(*windows.shape[:2], *self._row_of_weights.shape)
-        return np.asarray(np.einsum("brijx,ijx->brx", rows, self._row_of_weights))
+        rows = rows.reshape(*windows.shape[:2], *self._row_of_weights.shape[1:])
+        sums: Array = np.einsum("brijx,fijx->brfx", rows, self._row_of_weights)
+        return sums.mT.reshape(*windows.shape[:2], self.width * self.channels)
 
     @cached_property
     def _row_of_weights(self) -> Array:
-        return np.tile(self.matrix.T.reshape(self.weights.shape[1:]), self.width)
+        by_filter = self.matrix.T.reshape(*self.weights.shape[1:3], self.groups, -1).transpose(3, 0, 1, 2)
+        return np.ascontiguousarray(np.tile(by_filter, self.width))
 
 
 class Transposed(Convolution):

@@ -55,18 +55,22 @@ class Weighted:
 
     def run(self, x: Array) -> Array:
         """All stages, for inputs with a leading sample axis."""
-        if len(x) > 1 and len(x) > (count := self._samples_per_band):
-            return np.concatenate([self.run(x[start : start + count]) for start in range(0, len(x), count)])
-        items = x.reshape(-1, *self.item)
+        items, count = x.reshape(-1, *self.item), self._items_per_band
+        if len(items) <= count:
+            return self._run_items(items).reshape(len(x), *self.shape)
+        parts = [self._run_items(items[start : start + count]) for start in range(0, len(items), count)]
+        return np.concatenate(parts).reshape(len(x), *self.shape)
+
+    def _run_items(self, items: Array) -> Array:
         if self.is_hybrid:
-            return self._run_hybrid(items).reshape(len(x), *self.shape)
+            return self._run_hybrid(items)
         windows, band = self.gather(items, self.zero_point, self.matrix.dtype), self.band_rows
         if band >= self.height:
-            return self.finish(self.multiply(windows)).reshape(len(x), *self.shape)
+            return self.finish(self.multiply(windows))
         y = np.empty((len(items), self.height, self.width * self.channels), self.y.dtype.numpy)
         for row in range(0, self.height, band):
             y[:, row : row + band] = self.finish(self.multiply(windows[:, row : row + band]))
-        return y.reshape(len(x), *self.shape)
+        return y
 
     def gather(self, items: Array, fill: float, dtype: Any) -> Array:
         """Stage 1: the inputs that each [batch, row, pixel] of the output reads, with `fill` as padding."""
@@ -200,5 +204,5 @@ class Weighted:
         return max(1, max(BAND_ELEMENTS, self.weights.size) // max(row, 1))
 
     @cached_property
-    def _samples_per_band(self) -> int:
-        return max(1, self.band_rows * self.width // max(math.prod(self.shape[:-1]), 1))
+    def _items_per_band(self) -> int:
+        return max(1, self.band_rows // max(self.height, 1))

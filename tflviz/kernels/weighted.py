@@ -27,6 +27,7 @@ class Weighted:
 
     channel_axis = 0  #: The axis of the weights along which the output channels lie.
     asymmetric = False  #: Whether a hybrid layer gives its input a zero point.
+    matrix_order = "C_CONTIGUOUS"  #: How `matrix` lies in memory.
 
     def __init__(self, op: Node, x: Operand, bias_position: int, item: Shape, shape: Shape) -> None:
         """`item` is the shape of one item of the batch, and `shape` that of the whole output."""
@@ -78,7 +79,7 @@ class Weighted:
 
     def multiply(self, windows: Array) -> Array:
         """Stage 2: the sums of inputs times weights. Integers are held in floats, exactly, to use BLAS."""
-        sums: Array = windows.reshape(-1, self.matrix.shape[1]) @ self.matrix.T
+        sums: Array = windows.reshape(-1, self.matrix.shape[1]).dot(self.matrix.T)
         return sums.reshape(*windows.shape[:2], self.width * self.channels)
 
     def accumulate(self, sums: Array) -> Array:
@@ -153,7 +154,7 @@ class Weighted:
     def matrix(self) -> Array:
         """`filters` in the float type that BLAS multiplies them in."""
         exact = exact_float_type(self.reach.max()) if self.weights.dtype.is_integer else np.float32
-        return np.require(self.filters, exact, ["C_CONTIGUOUS", "ALIGNED"])
+        return np.require(self.filters, exact, [self.matrix_order, "ALIGNED"])
 
     @cached_property
     def reach(self) -> Array:

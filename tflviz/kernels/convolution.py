@@ -27,7 +27,7 @@ class Convolution(Weighted):
         self.windows, self._kernel_row = windows, windows.columns.kernel * x.shape[3]
         self.groups = math.prod(self.weights.shape[1:3]) * x.shape[3] * self.channels // self.weights.size
         if self.groups == 1:  # tap by tap, the order that BLAS would otherwise make for every product
-            self.matrix_order = "F_CONTIGUOUS"
+            self.matrix_order = "F"
 
     def prepared(self, reads: int = 0, workspace: int = 0) -> Prepared:
         row_of_windows = self.width * math.prod(self.weights.shape[1:3]) * max(self.x.shape[3], self.channels)

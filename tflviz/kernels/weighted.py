@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Weighted:
 
     channel_axis = 0  #: The axis of the weights along which the output channels lie.
     asymmetric = False  #: Whether a hybrid layer gives its input a zero point.
-    matrix_order = "C_CONTIGUOUS"  #: How `matrix` lies in memory.
+    matrix_order: Literal["C", "F"] = "C"  #: How `matrix` lies in memory: by channel, or by tap.
 
     def __init__(self, op: Node, x: Operand, bias_position: int, item: Shape, shape: Shape) -> None:
         """`item` is the shape of one item of the batch, and `shape` that of the whole output."""

@@ -65,6 +65,8 @@ class Step:
         self.nbytes = sum(y.nbytes or 8 * y.size for y in node.outputs)  # a string takes a pointer
         #: In multiply-accumulates. Other work on an element costs about as much as fifty of those on BLAS.
         touched = sum(x.size // (10 if x.is_constant else 1) for x in (*node.inputs, *node.outputs) if x)
+        if any(y.dtype == "int16" for y in node.outputs):  # no tables and no folded rescale
+            touched *= 4
         self.work = self.prepared.macs + 50 * touched  # constants, such as weights, are laid out only once
         self.work += self.prepared.loop_work
 

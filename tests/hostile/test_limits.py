@@ -115,3 +115,12 @@ def test_diagnosing_an_enormous_input_is_refused_at_once():
     model = b.build(b.op("NEG", [b.input([1, 2000, 2000, 3])], [1, 2000, 2000, 3]))
     with pytest.raises(LimitError, match="trying every recipe"):
         tflviz.diagnose(model, np.zeros((4, 4, 3), np.uint8))
+
+
+def test_diagnosing_counts_as_several_runs(monkeypatch):
+    b = Builder()
+    model = b.build(b.op("TILE", [b.input([1]), b.constant([10**5])], [10**5]))
+    monkeypatch.setattr(limits, "work", 10**7)  # a run takes half of that
+    assert tflviz.run(model, [1.0]).outputs[0].sum() == 10**5
+    with pytest.raises(LimitError, match="trying every recipe"):
+        tflviz.diagnose(model, [1.0])

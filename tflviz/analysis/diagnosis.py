@@ -22,7 +22,7 @@ from .recipes import Arrangement, Recipe, Scaling, arrangements, scalings
 from .scoring import Marker
 
 GUESS = 0.75  # a recipe that overlaps no more of the range than this is not shown to be the right one
-ELEMENT_WORK = 5000  # for each value of the input, in the multiply-accumulates of `limits.work`
+RUNS, ELEMENT_WORK = 4, 5000  # what counts against `limits.work`: so many runs, and so much per input value
 
 
 def diagnose(
@@ -45,7 +45,8 @@ def diagnose(
         file_options: How to read a file, as for `run`, such as `resize="crop"`.
     """
     model = load(model)
-    runtime = choose_program(model, runtime).choices.runtime
+    program = choose_program(model, runtime)
+    runtime = program.choices.runtime
     given = [None] if others is None else list(others)
     places = [n for n, value in enumerate(given) if value is None]
     if len(given) != len(model.inputs) or len(places) != 1:
@@ -54,7 +55,8 @@ def diagnose(
             "of the rest, with None in its place, as in others=[None, x1]."
         )
     target = Target(model, places[0])
-    limits.check("work", ELEMENT_WORK * target.tensor.size, "the work of trying every recipe on this input")
+    work = RUNS * program.graph().work + ELEMENT_WORK * target.tensor.size
+    limits.check("work", work, "the work of trying every recipe on this input")
     raw = Raw(raw_input, target, **file_options)
     count, marker = len(raw.samples), Marker(model, labels, len(raw.samples))
     fixed = [

@@ -193,3 +193,13 @@ def test_ways_to_name_an_element():
             trace.explain(op, index)
     with pytest.raises(tflviz.Error, match="no output 1"):
         trace.explain(0, 0, output=1)
+
+
+@pytest.mark.parametrize(("rows", "depth", "units"), [(257, 512, 37), (1025, 128, 64)])
+def test_a_float_layer_with_more_rows_than_a_band_is_explained_to_the_last_bit(rows, depth, units):
+    rng, b = np.random.default_rng(0), tflviz.Builder()
+    x, weights = (rng.normal(size=(count, depth)).astype(np.float32) for count in (rows, units))
+    model = b.build(b.op("FULLY_CONNECTED", [b.input(x.shape), b.constant(weights)], [rows, units]))
+    trace = tflviz.run(model, x)
+    for row in 0, rows // 2, rows - 2, rows - 1:
+        assert [trace.explain(0, (row, unit)).result for unit in range(units)] == list(trace.outputs[0][row])

@@ -84,14 +84,19 @@ def _integers(e: Explanation, layer: Weighted, items: Array, at: Shape) -> None:
     store_steps(e, rescaled, layer.bounds, layer.requantize(accumulators)[channel])
 
 
+def _band_of(position: int, size: int) -> slice:
+    first = position - position % size
+    return slice(first, first + size)
+
+
 def _floats(e: Explanation, layer: Weighted, items: Array, at: Shape) -> None:
     item, row, pixel, channel = at
     inputs = e.terms[0].values
     filters = _multiply(e, layer, inputs, channel)
     # BLAS adds in an order that depends on the shapes, so the last bit needs the very band that ran.
-    band, place = layer.band_rows, (item, row % layer.band_rows, pixel * layer.channels + channel)
-    first = row - row % band
-    sums = layer.multiply(layer.gather(items, 0, layer.matrix.dtype)[:, first : first + band])
+    windows = layer.gather(items[_band_of(item, layer.band_items)], 0, layer.matrix.dtype)
+    sums = layer.multiply(windows[:, _band_of(row, layer.band_rows)])
+    place = item % layer.band_items, row % layer.band_rows, pixel * layer.channels + channel
     total = e.add("sum", f"the {counted(inputs.size, 'product')}, added up in float32", sums[place])
     e.accumulator = e.add(
         "accumulator", f"{plus(total, e.bias)}, the bias", sums[place] + layer.biases[channel]

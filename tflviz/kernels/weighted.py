@@ -56,7 +56,7 @@ class Weighted:
 
     def run(self, x: Array) -> Array:
         """All stages, for inputs with a leading sample axis."""
-        items, count = x.reshape(-1, *self.item), self._items_per_band
+        items, count = x.reshape(-1, *self.item), self.band_items
         if len(items) <= count:
             return self._run_items(items).reshape(len(x), *self.shape)
         parts = [self._run_items(items[start : start + count]) for start in range(0, len(items), count)]
@@ -205,5 +205,6 @@ class Weighted:
         return max(1, max(BAND_ELEMENTS, self.weights.size) // max(row, 1))
 
     @cached_property
-    def _items_per_band(self) -> int:
+    def band_items(self) -> int:
+        """How many items of the batch are computed at a time."""
         return max(1, self.band_rows // max(self.height, 1))

@@ -41,7 +41,7 @@ def lab(folder: str | os.PathLike[str], solutions: bool = False, jupyter_args: S
         "ServerApp.root_dir": Path(folder).resolve(),
         "LabApp.default_url": f"/lab/tree/{TOUR}",
         "ContentsManager.pre_save_hook": f"{__name__}.keep_pictures",
-        # An editable install does not enable that extension, so its one setting is given here too.
+        # An editable install does not enable `server_extension`, so its one setting is given here too.
         "ServerApp.kernel_websocket_connection_class": "tflviz.cli.server_extension.PromptConnection",
         # An upload is one message, and the usual limit of 10 MB would cut the connection.
         "ServerApp.tornado_settings": {"websocket_max_message_size": limits.file_bytes},

@@ -85,9 +85,11 @@ def grade(
 def _mark(
     notebook: Notebook, lesson: str, seed: Seed, kernel: "_Kernel", timeout: float, notes: list[str]
 ) -> dict[str, Result]:
-    # The kernel gets a copy of an instructor's own file, under the name by which the notebook opens it.
-    in_kernel = lesson if lesson in LESSONS else str(shutil.copy(lesson, kernel.folder))
-    if lesson not in LESSONS:  # and of the models beside it, which its cases and the notebook may load
+    in_kernel = lesson
+    if lesson not in LESSONS:
+        # The kernel gets a copy of an instructor's own file, under the name by which the notebook opens it,
+        # and of the models beside it, which its cases and the notebook may load.
+        in_kernel = str(shutil.copy(lesson, kernel.folder))
         for model in filter(Path.is_file, Path(lesson).parent.glob("*.tflite")):
             shutil.copy(model, kernel.folder)
     deadline = monotonic() + timeout

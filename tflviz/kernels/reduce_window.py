@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tflviz.core import Array, RefusedError, UnsupportedError
+from tflviz.core import Array, RefusedError, UnsupportedError, Window
 
 from .contract import Node, Prepared
 from .elementwise import require_inputs
@@ -37,7 +37,7 @@ class Axis(NamedTuple):
 
     @property
     def output(self) -> int:
-        return max((self.padded - (self.taps - 1) * self.dilation - 1) // self.stride + 1, 0)
+        return Window(self.padded, self.taps, self.stride, self.dilation).output
 
     def cells(self, tap: int) -> slice:
         """Where this tap lies in each window."""
